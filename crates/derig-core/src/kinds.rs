@@ -1,0 +1,76 @@
+//! The kinds that a cluster serves.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::identity::GroupKind;
+
+/// One kind as discovery describes it, at its preferred version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Kind {
+    #[serde(flatten)]
+    pub id: GroupKind,
+    /// Every served version, the preferred one first. Never empty.
+    pub versions: Vec<String>,
+    pub plural: String,
+    pub namespaced: bool,
+    pub verbs: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub singular: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub short_names: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<String>,
+}
+
+impl Kind {
+    pub fn api_version(&self) -> String {
+        let version = &self.versions[0];
+        if self.id.group.is_empty() { version.clone() } else { format!("{}/{version}", self.id.group) }
+    }
+
+    pub fn allows(&self, verb: &str) -> bool {
+        self.verbs.iter().any(|allowed| allowed == verb)
+    }
+}
+
+/// An API that is registered but does not answer, so that nobody knows its kinds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StaleApi {
+    pub group: String,
+    pub version: String,
+}
+
+/// Every kind of a cluster, in the server's order of priority.
+#[derive(Clone, Debug, Default)]
+pub struct Kinds {
+    served: Vec<Kind>,
+    positions: BTreeMap<GroupKind, usize>,
+    pub stale: Vec<StaleApi>,
+}
+
+impl Kinds {
+    pub fn new(served: impl IntoIterator<Item = Kind>, stale: Vec<StaleApi>) -> Self {
+        let mut kinds = Self { stale, ..Self::default() };
+        served.into_iter().for_each(|kind| kinds.add(kind));
+        kinds
+    }
+
+    /// Adds a kind, unless it is known already.
+    pub fn add(&mut self, kind: Kind) {
+        if !self.positions.contains_key(&kind.id) {
+            self.positions.insert(kind.id.clone(), self.served.len());
+            self.served.push(kind);
+        }
+    }
+
+    pub fn get(&self, id: &GroupKind) -> Option<&Kind> {
+        self.positions.get(id).map(|&position| &self.served[position])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Kind> {
+        self.served.iter()
+    }
+}

@@ -1,0 +1,13 @@
+//! The pure heart of derig: objects, the relation "A needs B", plans, and the scheduler's step function.
+//!
+//! Nothing here does I/O, reads a clock or prints.
+//!
+//! This crate has no stable Rust interface yet. Its modules are hidden because they serve derig's other crates,
+//! which pin its exact version, and they change without notice.
+
+#[doc(hidden)]
+pub mod identity;
+#[doc(hidden)]
+pub mod kinds;
+#[doc(hidden)]
+pub mod target;

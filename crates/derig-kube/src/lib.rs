@@ -1,0 +1,4 @@
+//! derig's side of the conversation with an API server: discovery, snapshots, watches and the executor.
+//!
+//! This crate has no stable Rust interface yet. Its modules are hidden because they serve the `derig` binary,
+//! which pins its exact version, and they change without notice.

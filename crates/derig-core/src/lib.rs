@@ -11,3 +11,7 @@ pub mod identity;
 pub mod kinds;
 #[doc(hidden)]
 pub mod target;
+#[doc(hidden)]
+pub mod builtin;
+#[doc(hidden)]
+pub mod object;

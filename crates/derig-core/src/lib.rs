@@ -15,3 +15,23 @@ pub mod target;
 pub mod builtin;
 #[doc(hidden)]
 pub mod object;
+#[doc(hidden)]
+pub mod catalogue;
+#[doc(hidden)]
+pub mod jsonpath;
+#[doc(hidden)]
+pub mod markers;
+#[doc(hidden)]
+pub mod rules;
+#[doc(hidden)]
+pub mod selector;
+mod conditions;
+mod matching;
+#[doc(hidden)]
+pub mod documents;
+#[doc(hidden)]
+pub mod duration;
+#[doc(hidden)]
+pub mod kind_names;
+#[doc(hidden)]
+pub mod manifest;

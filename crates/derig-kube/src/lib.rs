@@ -2,3 +2,10 @@
 //!
 //! This crate has no stable Rust interface yet. Its modules are hidden because they serve the `derig` binary,
 //! which pins its exact version, and they change without notice.
+
+#[doc(hidden)]
+pub mod api;
+#[doc(hidden)]
+pub mod connect;
+#[doc(hidden)]
+pub mod discovery;

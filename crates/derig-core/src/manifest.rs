@@ -1,0 +1,225 @@
+//! The objects that a manifest lists, placed in namespaces as kubectl places them.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use serde_json::Value;
+
+use crate::documents::Document;
+use crate::identity::{Address, GroupKind};
+use crate::kind_names::MAX_TYPOS;
+use crate::kinds::{Kind, Kinds};
+use crate::target::{Listing, Named};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{file}, line {line}: the {kind}'s metadata.{field} {problem}")]
+    Name { file: String, line: usize, kind: String, field: &'static str, problem: &'static str },
+    #[error("{file}, line {line}: {address} is not in namespace {given}, which -n names; leave out -n")]
+    OtherNamespace { file: String, line: usize, address: String, given: String },
+    #[error("{file}, line {line}: the cluster serves no {written}; did you mean {near}?")]
+    MistypedKind { file: String, line: usize, written: String, near: String },
+    #[error("{file}, line {line}: this is a kustomization; give its folder to -k")]
+    Kustomization { file: String, line: usize },
+}
+
+/// Each object once, in the order of the documents.
+///
+/// `namespace` is for objects that name none. With `enforce_namespace`, one that names another is an error.
+pub fn listed(
+    source: &str,
+    documents: &[Document],
+    kinds: &Kinds,
+    namespace: &str,
+    enforce_namespace: bool,
+) -> Result<Vec<Named>, Error> {
+    let named = |document: &Document| {
+        let metadata = &document.value["metadata"];
+        let listing = Listing {
+            source: source.to_owned(),
+            labels: strings(&metadata["labels"]),
+            annotations: strings(&metadata["annotations"]),
+        };
+        Ok(Named { address: address(source, document, kinds, namespace, enforce_namespace)?, listing: Some(listing) })
+    };
+    Ok(collapsed(documents.iter().map(named).collect::<Result<Vec<_>, Error>>()?))
+}
+
+/// Each address once. A marker on any listing of it counts, and the later listing wins a conflict.
+pub fn collapsed(named: impl IntoIterator<Item = Named>) -> Vec<Named> {
+    let mut positions = BTreeMap::new();
+    let mut unique: Vec<Named> = Vec::new();
+    for next in named {
+        match positions.entry(next.address.clone()) {
+            Entry::Vacant(position) => {
+                position.insert(unique.len());
+                unique.push(next);
+            }
+            Entry::Occupied(position) => {
+                if let (Some(first), Some(later)) = (&mut unique[*position.get()].listing, next.listing) {
+                    first.labels.extend(later.labels);
+                    first.annotations.extend(later.annotations);
+                }
+            }
+        }
+    }
+    unique
+}
+
+/// Checks that a name is one segment of a URL's path, so that it cannot address anything but one object.
+/// The error completes a sentence about the name.
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    match name {
+        _ if name.trim().is_empty() => Err("is empty"),
+        "." | ".." => Err("may not be `.` or `..`"),
+        _ if name.contains(['/', '%']) => Err("may not contain `/` or `%`"),
+        _ => Ok(()),
+    }
+}
+
+fn address(source: &str, document: &Document, kinds: &Kinds, namespace: &str, enforce: bool) -> Result<Address, Error> {
+    let (file, line) = (source.to_owned(), document.line);
+    let written = GroupKind::of(document.api_version(), document.kind());
+    if &*written.group == "kustomize.config.k8s.io" {
+        return Err(Error::Kustomization { file, line });
+    }
+    let served = kinds.get(&written).or_else(|| moved_from_extensions(&written, kinds));
+    if served.is_none()
+        && let Some(near) = meant(&written, kinds)
+    {
+        let written = format!("{} in {}", written.kind, document.api_version());
+        let near = format!("{} in {}", near.id.kind, near.api_version());
+        return Err(Error::MistypedKind { file, line, written, near });
+    }
+    let field = |field: &'static str, default: Option<&str>| {
+        let text = match (&document.value["metadata"][field], default) {
+            (Value::String(text), Some(default)) if text.is_empty() => Ok(default),
+            (Value::String(text), _) => check_name(text).map(|()| text.as_str()),
+            (Value::Null, _) => default.ok_or("is missing"),
+            _ => Err("is not a string; put it in quotes"),
+        };
+        let kind = written.kind.to_string();
+        text.map(str::to_owned).map_err(|problem| Error::Name { file: file.clone(), line, kind, field, problem })
+    };
+    let address = Address {
+        kind: served.map_or(&written, |kind| &kind.id).clone(),
+        name: field("name", None)?,
+        namespace: served
+            .is_none_or(|kind| kind.namespaced)
+            .then(|| field("namespace", Some(namespace)))
+            .transpose()?,
+    };
+    if enforce && served.is_some() && address.namespace.as_ref().is_some_and(|own| own != namespace) {
+        return Err(Error::OtherNamespace { file, line, address: address.to_string(), given: namespace.to_owned() });
+    }
+    Ok(address)
+}
+
+/// Objects created through the retired group `extensions` live on in the groups that took over its kinds.
+fn moved_from_extensions<'a>(written: &GroupKind, kinds: &'a Kinds) -> Option<&'a Kind> {
+    let successors: &[&str] = if &*written.group == "extensions" { &["apps", "networking.k8s.io"] } else { &[] };
+    successors.iter().find_map(|group| kinds.get(&GroupKind::new(group, &written.kind)))
+}
+
+/// The built-in kind that an unserved one is a slip for. Passing over it would report a live object as gone.
+fn meant<'a>(written: &GroupKind, kinds: &'a Kinds) -> Option<&'a Kind> {
+    if !written.is_builtin() {
+        return None;
+    }
+    let typed = written.kind.to_ascii_lowercase();
+    kinds
+        .iter()
+        .filter(|kind| kind.id.is_builtin())
+        .map(|kind| (strsim::osa_distance(&kind.id.kind.to_ascii_lowercase(), &typed), kind))
+        .filter(|&(typos, kind)| typos == 0 || typos <= MAX_TYPOS && kind.id.group == written.group)
+        .min_by_key(|&(typos, _)| typos)
+        .map(|(_, kind)| kind)
+}
+
+fn strings(mapping: &Value) -> BTreeMap<String, String> {
+    let text = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        unquoted => unquoted.to_string(),
+    };
+    mapping.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::documents;
+    use crate::kind_names::tests::kinds;
+
+    fn list(objects: &[(&str, &str, &str)], enforce: bool) -> Result<Vec<Named>, Error> {
+        let document =
+            |(api, kind, metadata): &_| format!("--- {{apiVersion: {api}, kind: {kind}, metadata: {metadata}}}\n");
+        let text: String = objects.iter().map(document).collect();
+        listed("app.yaml", &documents::parse("app.yaml", text.as_bytes()).unwrap(), &kinds(), "shop", enforce)
+    }
+
+    fn outcome(api: &str, kind: &str, metadata: &str, enforce: bool) -> String {
+        list(&[(api, kind, metadata)], enforce).map_or_else(|error| error.to_string(), |all| all[0].address.to_string())
+    }
+
+    #[test]
+    fn an_object_lives_in_its_own_namespace_or_else_the_default() {
+        assert_eq!(outcome("v1", "Service", "{name: web}", true), "Service shop/web");
+        assert_eq!(outcome("v1", "Service", "{name: web, namespace: ''}", true), "Service shop/web");
+        assert_eq!(outcome("v1", "Service", "{name: web, namespace: blog}", false), "Service blog/web");
+    }
+
+    #[test]
+    fn an_explicit_namespace_must_agree_with_the_manifest() {
+        assert_eq!(
+            outcome("v1", "Service", "{name: web, namespace: blog}", true),
+            "app.yaml, line 1: Service blog/web is not in namespace shop, which -n names; leave out -n"
+        );
+    }
+
+    #[test]
+    fn a_cluster_scoped_object_has_no_namespace_whatever_it_says() {
+        assert_eq!(outcome("v1", "Namespace", "{name: web, namespace: blog}", true), "Namespace web");
+    }
+
+    #[test]
+    fn a_name_that_could_address_something_else_is_an_error() {
+        for name in ["''", "' '", "null", ".", "..", "a/b", "a%2Fb", "2024", "no"] {
+            let outcome = outcome("v1", "Service", &format!("{{name: {name} }}"), false);
+            assert!(outcome.starts_with("app.yaml, line 1: the Service's metadata.name "), "{outcome}");
+        }
+        assert!(outcome("v1", "Service", "{name: web, namespace: ..}", false).contains("metadata.namespace may not"));
+    }
+
+    #[test]
+    fn a_kind_that_is_no_longer_served_is_still_listed() {
+        assert_eq!(outcome("db.example.com/v1", "Databases", "{name: a}", false), "Databases shop/a");
+        assert_eq!(outcome("policy/v1beta1", "PodSecurityPolicy", "{name: a}", false), "PodSecurityPolicy shop/a");
+    }
+
+    #[test]
+    fn a_mistyped_built_in_kind_is_an_error() {
+        for (api, kind) in [("apps/v1", "Deploymnet"), ("apps/v1", "deployment"), ("v1", "Deployment")] {
+            assert!(outcome(api, kind, "{name: a}", false).ends_with("did you mean Deployment in apps/v1?"));
+        }
+    }
+
+    #[test]
+    fn a_kind_of_the_retired_extensions_group_is_found_where_it_moved() {
+        let named = list(&[("extensions/v1beta1", "Deployment", "{name: web}")], false).unwrap();
+        assert_eq!(named[0].address.kind, GroupKind::new("apps", "Deployment"));
+    }
+
+    #[test]
+    fn a_kustomization_points_to_its_flag() {
+        assert!(outcome("kustomize.config.k8s.io/v1beta1", "Kustomization", "{}", false).ends_with("to -k"));
+    }
+
+    #[test]
+    fn an_object_listed_twice_is_one_with_the_markers_of_both() {
+        let first = ("v1", "Service", "{name: web, annotations: {keep: true}}");
+        let named = list(&[first, ("v1", "Service", "{name: web, namespace: shop, labels: {a: b}}")], false).unwrap();
+        let [Named { listing: Some(listing), .. }] = &named[..] else { panic!("{named:?}") };
+        assert_eq!((&*listing.annotations["keep"], &*listing.labels["a"]), ("true", "b"));
+    }
+}

@@ -1,0 +1,87 @@
+//! Requests to an API server: bounded in number and time, with errors that are safe to print.
+
+mod error;
+mod request;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+pub use self::error::Error;
+pub(crate) use self::error::cause;
+pub use self::request::{Request, path};
+
+/// A little over the API server's own limit, so that its explanation arrives first.
+const TIME_LIMIT: Duration = Duration::from_secs(65);
+const RETRIES: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// A connection to one API server. Its clones share the bound on requests in flight.
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    in_flight: Arc<Semaphore>,
+    time_limit: Duration,
+}
+
+impl Api {
+    pub fn new(client: kube::Client, concurrency: usize) -> Self {
+        let permits = concurrency.clamp(1, Semaphore::MAX_PERMITS);
+        Self { client, in_flight: Arc::new(Semaphore::new(permits)), time_limit: TIME_LIMIT }
+    }
+
+    pub(crate) fn with_time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// Makes one attempt. The time limit starts once it is the request's turn.
+    pub async fn send<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        let body = {
+            let _turn = self.in_flight.acquire().await.expect("the semaphore is never closed");
+            self.in_time(async { self.open(request).await?.collect_bytes().await.map_err(Error::transport) }).await?
+        };
+        serde_json::from_slice(&body).map_err(Error::decode)
+    }
+
+    /// Like [`send`](Self::send), with a few retries of transient errors. The request must be safe to repeat.
+    pub async fn send_patiently<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        for retry in 0..RETRIES {
+            let pause = match self.send(request.clone()).await {
+                Err(error) if error.is_transient() => error.retry_after().unwrap_or(FIRST_PAUSE * (1 << retry)),
+                settled => return settled,
+            };
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+        }
+        self.send(request).await
+    }
+
+    /// The lines of a watch, one event each, until the server ends it. Adds `watch=true` to the request.
+    pub async fn watch(&self, request: Request) -> Result<BoxStream<'static, Result<String, Error>>, Error> {
+        let body = self.in_time(self.open(request.watching())).await?;
+        let lines = body.into_data_stream().map_err(io::Error::other).into_async_read().lines();
+        Ok(lines.map_err(Error::transport).boxed())
+    }
+
+    async fn open(&self, request: Request) -> Result<Body, Error> {
+        let request = request.into_http().map_err(Error::transport)?;
+        let (head, body) = self.client.send(request).await.map_err(Error::transport)?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        Err(Error::status(&head, &body.collect_bytes().await.unwrap_or_default()))
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        tokio::time::timeout(self.time_limit, work).await.unwrap_or_else(|_| {
+            Err(Error::Transport(format!("no answer within {}", derig_core::duration::display(self.time_limit))))
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! `cargo demo [--keep]`: builds derig and shows it at work on a real control plane.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use derig_testbed::{Cluster, demo};
+use serde_json::{Deserializer, Value};
+
+fn main() -> Result<()> {
+    let keep = match env::args().skip(1).collect::<Vec<_>>().as_slice() {
+        [] => false,
+        [flag] if flag == "--keep" => true,
+        _ => bail!("usage: cargo demo [--keep]"),
+    };
+    let derig = build_derig()?;
+    println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback.\n");
+    let cluster = Cluster::start()?;
+    let _stuck_shop = demo::play(&cluster, &derig);
+
+    if keep {
+        let shop = demo::shop(&cluster, "shop-c");
+        println!("\nThe cluster stays up until Ctrl-C, with a third shop to try. In another terminal:\n");
+        println!("  export KUBECONFIG={}", shop.path("admin.kubeconfig").display());
+        println!("  {} delete namespace shop-c", derig.display());
+        loop {
+            thread::park();
+        }
+    }
+    Ok(())
+}
+
+fn build_derig() -> Result<PathBuf> {
+    let build = Command::new(env!("CARGO"))
+        .args(["build", "--package", "derig", "--message-format", "json-render-diagnostics"])
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(build.status.success(), "derig did not build");
+    let messages = Deserializer::from_slice(&build.stdout).into_iter::<Value>().flatten();
+    let mut built = messages.filter(|message| message["target"]["name"] == "derig");
+    built.find_map(|message| message["executable"].as_str().map(PathBuf::from)).context("cargo built no derig binary")
+}

@@ -1,0 +1,92 @@
+//! A throwaway control plane on loopback.
+
+pub(crate) mod api;
+mod kubelet;
+pub(crate) mod mirror;
+pub(crate) mod object;
+pub(crate) mod pki;
+mod sandbox;
+mod servers;
+pub(crate) mod tools;
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use api::Api;
+use kubelet::Kubelet;
+use pki::{Authority, Identity};
+use servers::Servers;
+
+/// A real etcd, kube-apiserver and kube-controller-manager, with RBAC and ServiceAccount tokens.
+///
+/// Its processes and files go when it is dropped, or else when this process ends in any way.
+pub struct Cluster {
+    pub(crate) kubelet: Arc<Kubelet>,
+    pub(crate) authority: Authority,
+    servers: Servers,
+}
+
+impl Cluster {
+    /// Starts a cluster, fetching the servers first if need be.
+    pub fn start() -> Result<Arc<Self>> {
+        let authority = Authority::new()?;
+        let servers = Servers::start(&authority)?;
+        Ok(Arc::new(Self { kubelet: Kubelet::start(servers.admin.clone())?, authority, servers }))
+    }
+
+    /// The cluster that all the tests of this process share.
+    pub(crate) fn shared() -> Arc<Self> {
+        static SHARED: LazyLock<Result<Arc<Cluster>>> = LazyLock::new(Cluster::start);
+        SHARED.as_ref().unwrap_or_else(|error| panic!("the control plane did not start: {error:#}")).clone()
+    }
+
+    /// The API server's address.
+    pub fn url(&self) -> &str {
+        self.admin().url()
+    }
+
+    /// Holds the servers' data and logs.
+    pub fn folder(&self) -> &Path {
+        self.servers.sandbox.folder()
+    }
+
+    pub(crate) fn admin(&self) -> &Api {
+        &self.servers.admin
+    }
+
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.servers.sandbox.command(program)
+    }
+
+    pub(crate) fn kubeconfig(&self, user: &str, group: Option<&str>, namespace: &str) -> Result<Value> {
+        Ok(kubeconfig(self.url(), &self.authority, &self.authority.user(user, group)?, namespace))
+    }
+
+    pub(crate) fn token(&self, namespace: &str, account: &str) -> Result<String> {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let mut issued = self.admin().post(&path, &json!({"spec": {"expirationSeconds": 7 * 24 * 60 * 60}}))?;
+        Ok(serde_json::from_value(issued["status"]["token"].take())?)
+    }
+}
+
+fn kubeconfig(url: &str, authority: &Authority, user: &Identity, namespace: &str) -> Value {
+    let cluster = json!({"server": url, "certificate-authority-data": BASE64_STANDARD.encode(authority.pem())});
+    let user = json!({
+        "client-certificate-data": BASE64_STANDARD.encode(user.certificate.pem()),
+        "client-key-data": BASE64_STANDARD.encode(user.key.serialize_pem()),
+    });
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "testbed",
+        "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": "testbed", "namespace": namespace}}],
+        "clusters": [{"name": "testbed", "cluster": cluster}],
+        "users": [{"name": "testbed", "user": user}],
+    })
+}

@@ -1,0 +1,64 @@
+//! A CSI driver, whose disks are entries in the ledger.
+
+use crate::cluster::object::Object;
+use crate::{Operator, Scene};
+
+/// What becomes of a volume when its claim is deleted.
+#[derive(Clone, Copy, Debug)]
+pub enum Reclaim {
+    /// The driver destroys it.
+    Delete,
+    /// It stays.
+    Retain,
+}
+
+impl Scene {
+    /// Installs the driver `disks.$group` as `Deployment disk-driver` in a namespace, with `StorageClass $ns-disks`.
+    #[track_caller]
+    pub fn install_csi_driver(&self, namespace: &str) {
+        self.apply(
+            "
+            CSIDriver disks.$group: {spec: {attachRequired: false}}
+            StorageClass $ns-disks: {provisioner: disks.$group}
+            ",
+        );
+        let containers = "containers: [\
+            {name: driver, image: 'images.invalid/disk-driver:1', args: [--drivername=disks.$group]}, \
+            {name: csi-provisioner, image: 'images.invalid/sig-storage/csi-provisioner:5'}]";
+        let driver = Operator::new("disk-driver", "PersistentVolume")
+            .running_in(namespace)
+            .finalizer("external-provisioner.volume.kubernetes.io/finalizer")
+            .managing("PersistentVolume")
+            .pod(containers);
+        self.install(driver);
+        self.while_running(&format!("Deployment {namespace}/disk-driver"), |client| {
+            for volume in client.list("PersistentVolume")? {
+                let doomed = volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete";
+                if doomed && volume["status"]["phase"] == "Released" && !volume.is_terminating() {
+                    client.delete(&format!("PersistentVolume {}", volume.name()))?;
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// Makes the claim `name` in a namespace, bound to the driver's `PersistentVolume $ns-NAME`.
+    #[track_caller]
+    pub fn provision(&self, namespace: &str, name: &str, reclaim: Reclaim) {
+        let claim = format!("PersistentVolumeClaim {namespace}/{name}");
+        self.apply(&format!(
+            "
+            PersistentVolume $ns-{name}:
+              annotations: {{pv.kubernetes.io/provisioned-by: disks.$group}}
+              spec:
+                accessModes: [ReadWriteOnce]
+                capacity: {{storage: 1Gi}}
+                csi: {{driver: disks.$group, volumeHandle: disk-of-{name}}}
+                persistentVolumeReclaimPolicy: {reclaim:?}
+                storageClassName: $ns-disks
+            {claim}: {{spec: {{storageClassName: $ns-disks, volumeName: $ns-{name}}}}}
+            "
+        ));
+        self.wait_until(&format!("{claim} is bound"), || Ok(self.get(&claim)["status"]["phase"] == "Bound"));
+    }
+}

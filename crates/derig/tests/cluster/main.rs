@@ -1,0 +1,21 @@
+//! The real binary on a real control plane, judged by its exit code, the cluster's state and the ledger.
+//!
+//! These are one test binary so that they share one control plane.
+
+mod access;
+mod admission;
+mod connection;
+mod declared;
+mod demo;
+mod dumps;
+mod helm;
+mod interruptions;
+mod keep_markers;
+mod newcomers;
+mod order;
+mod output;
+mod owners;
+mod refusals;
+mod support;
+mod targets;
+mod volumes;

@@ -9,3 +9,5 @@ pub mod api;
 pub mod connect;
 #[doc(hidden)]
 pub mod discovery;
+#[doc(hidden)]
+pub mod helm;

@@ -1,0 +1,139 @@
+//! One object at a time: finding it, removing it, and watching it until something is so.
+
+use std::time::Duration;
+
+use derig_core::identity::Address;
+use derig_core::kinds::Kind;
+use futures::StreamExt;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use crate::api::{self, Api, Error, Request};
+
+/// Keeps a watch that ends at once from becoming a busy loop.
+const PAUSE: Duration = Duration::from_millis(250);
+/// A watch is renewed this often, which also replaces a connection that has silently died.
+const WATCH_SECONDS: u64 = 60;
+
+/// An address, and how to reach it.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub kind: Kind,
+    pub address: Address,
+}
+
+/// How much of an object to watch.
+#[derive(Clone, Copy)]
+pub(super) enum Detail {
+    Metadata,
+    Whole,
+}
+
+impl Place {
+    pub(super) fn path(&self) -> String {
+        api::path(&self.kind, self.address.namespace.as_deref(), Some(&self.address.name))
+    }
+
+    pub(super) fn collection(&self) -> String {
+        api::path(&self.kind, self.address.namespace.as_deref(), None)
+    }
+
+    /// `request` turns the object's path into the request for it.
+    pub(super) async fn find(&self, api: &Api, request: impl Fn(String) -> Request) -> Result<Option<Value>, Error> {
+        match api.send_patiently(request(self.path())).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub(super) fn deletion(&self, uid: &str, dry_run: bool) -> Request {
+        let dry_run: &[&str] = if dry_run { &["All"] } else { &[] };
+        let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}, "dryRun": dry_run});
+        Request::delete(self.path(), options)
+    }
+
+    /// Deletes the object of this UID, and waits until it is gone.
+    pub(super) async fn remove(&self, api: &Api, uid: &str) -> Result<(), Error> {
+        match api.send_patiently::<IgnoredAny>(self.deletion(uid, false)).await {
+            // A conflict may be the precondition, or a webhook's refusal.
+            Err(error) if matches!(error.code(), Some(404 | 409)) => {
+                let found = self.find(api, |path| Request::get(path).metadata_only()).await?;
+                if found.is_some_and(|object| object["metadata"]["uid"] == uid) { Err(error) } else { Ok(()) }
+            }
+            Err(error) => Err(error),
+            Ok(_) => self.follow(api, uid, Detail::Metadata, None, |_| None::<()>).await.map(drop),
+        }
+    }
+
+    /// The first verdict on the object of this UID, or `None` if it goes without one.
+    ///
+    /// `since` is a recent resource version from which to watch, so that even a short-lived object is judged.
+    pub(super) async fn follow<T>(
+        &self,
+        api: &Api,
+        uid: &str,
+        detail: Detail,
+        mut since: Option<String>,
+        judge: impl Fn(&Value) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        loop {
+            match self.follow_once(api, uid, detail, since.take(), &judge).await {
+                Ok(Seen::Verdict(verdict)) => return Ok(Some(verdict)),
+                Ok(Seen::Gone) => return Ok(None),
+                Err(error) if !error.is_transient() && error.code() != Some(410) => return Err(error),
+                Ok(Seen::Nothing) | Err(_) => tokio::time::sleep(PAUSE).await,
+            }
+        }
+    }
+
+    async fn follow_once<T>(
+        &self,
+        api: &Api,
+        uid: &str,
+        detail: Detail,
+        since: Option<String>,
+        judge: &impl Fn(&Value) -> Option<T>,
+    ) -> Result<Seen<T>, Error> {
+        let name = self.address.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let request = Request::get(self.collection()).query("fieldSelector", format!("metadata.name={name}"));
+        let (list, watch) = match detail {
+            Detail::Metadata => (request.clone().metadata_list(), request.metadata_only()),
+            Detail::Whole => (request.clone(), request),
+        };
+        let see = |object: &Value, is_deleted: bool| match (object["metadata"]["uid"] == uid, judge(object)) {
+            (true, Some(verdict)) => Some(Seen::Verdict(verdict)),
+            (true, None) if !is_deleted => None,
+            _ => Some(Seen::Gone),
+        };
+        let since = match since {
+            Some(version) => version,
+            None => {
+                let list: Value = api.send(list).await?;
+                if let Some(seen) = see(&list["items"][0], false) {
+                    return Ok(seen);
+                }
+                list["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned()
+            }
+        };
+        let watch = watch.query("resourceVersion", since).query("timeoutSeconds", WATCH_SECONDS.to_string());
+        let mut events = api.watch(watch).await?;
+        let overdue = tokio::time::Instant::now() + Duration::from_secs(WATCH_SECONDS + 10);
+        while let Ok(Some(line)) = tokio::time::timeout_at(overdue, events.next()).await {
+            // A connection that breaks can leave half a line.
+            let Ok(event) = serde_json::from_str::<Value>(&line?) else { break };
+            if event["type"] == "ERROR" {
+                break;
+            }
+            if let Some(seen) = see(&event["object"], event["type"] == "DELETED") {
+                return Ok(seen);
+            }
+        }
+        Ok(Seen::Nothing)
+    }
+}
+
+enum Seen<T> {
+    Verdict(T),
+    Gone,
+    Nothing,
+}

@@ -53,6 +53,8 @@ pub fn parse(source: &str, bytes: &[u8]) -> Result<Vec<Document>, Error> {
         return Err(Error::TooLarge { file: source.to_owned() });
     }
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    // Files joined into one keep their byte-order marks.
+    let text = if text.contains("\n\u{feff}") { text.replace("\n\u{feff}", "\n").into() } else { text };
     let mut documents = Vec::new();
     stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || read(&text))
         .and_then(|roots| roots.into_iter().try_for_each(|root| flatten(root, &mut documents)))

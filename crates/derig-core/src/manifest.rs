@@ -71,6 +71,8 @@ pub fn collapsed(named: impl IntoIterator<Item = Named>) -> Vec<Named> {
 pub fn check_name(name: &str) -> Result<(), &'static str> {
     match name {
         _ if name.trim().is_empty() => Err("is empty"),
+        // Such as a script's stray carriage return, with which a live object would seem to be gone.
+        _ if name.trim() != name => Err("begins or ends with white space"),
         "." | ".." => Err("may not be `.` or `..`"),
         _ if name.contains(['/', '%']) => Err("may not contain `/` or `%`"),
         _ => Ok(()),
@@ -184,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_name_that_could_address_something_else_is_an_error() {
-        for name in ["''", "' '", "null", ".", "..", "a/b", "a%2Fb", "2024", "no"] {
+        for name in ["''", "' '", "'web '", "null", ".", "..", "a/b", "a%2Fb", "2024", "no"] {
             let outcome = outcome("v1", "Service", &format!("{{name: {name} }}"), false);
             assert!(outcome.starts_with("app.yaml, line 1: the Service's metadata.name "), "{outcome}");
         }

@@ -96,7 +96,10 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     let Chosen { config, context, user } = kubeconfig::choose(options, &Environment::of_process())?;
     let (server, namespace) = (without_userinfo(&config.cluster_url), config.default_namespace.clone());
     // A credential plugin may wait for a person.
-    let built = tokio::task::spawn_blocking(|| client(config)).await.expect("building a client does not panic");
+    let built = tokio::task::spawn_blocking(|| client(config)).await.map_err(|_| {
+        // kube panics on a plugin's token that no header can hold.
+        Error::Credentials { context: context.clone(), problem: "the token is malformed".into() }
+    })?;
     let client = built.map_err(|error| match (context.clone(), api::cause(&error), error) {
         (context, problem, kube::Error::Auth(_)) => Error::Credentials { context, problem },
         (context, _, kube::Error::ProxyProtocolUnsupported { .. }) => {
@@ -124,7 +127,6 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
 
 fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
-    config.connect_timeout = Some(FIRST_ANSWER);
     let Some(authorization) = config.auth_layer()? else {
         return kube::Client::try_from(config);
     };

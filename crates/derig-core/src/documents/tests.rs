@@ -29,6 +29,11 @@ fn every_encoding_and_line_ending_gives_the_same_objects() {
 }
 
 #[test]
+fn files_may_be_joined_with_their_byte_order_marks() {
+    assert_eq!(outline(&format!("\u{feff}{HEAD}---\n\u{feff}{HEAD}")), ["1 ConfigMap", "4 ConfigMap"]);
+}
+
+#[test]
 fn empty_and_comment_only_documents_are_left_out() {
     let text =
         format!("---\n# Source: a.yaml\n---\n# Source: b.yaml\n{HEAD}--- # end\n\n---\nnull\n...\n---\n{HEAD}---");

@@ -10,6 +10,7 @@ use kube::Config;
 use kube::config::{
     AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster, NamedContext,
 };
+use secrecy::ExposeSecret;
 
 use super::{Error, Options};
 
@@ -245,6 +246,7 @@ fn config(Entries { namespace, mut cluster, mut credentials, .. }: Entries) -> R
     {
         credentials.token = Some(token.trim().into());
     }
+    check(&credentials)?;
     let own_proxy = cluster.proxy_url.clone().filter(|proxy| !proxy.is_empty());
     cluster.server = Some(server.to_string());
 
@@ -265,6 +267,17 @@ fn config(Entries { namespace, mut cluster, mut credentials, .. }: Entries) -> R
         config.proxy_url = Some(url(&proxy, "http").ok_or("its proxy is not a URL")?);
     }
     Ok(config)
+}
+
+fn check(credentials: &AuthInfo) -> Result<(), &'static str> {
+    if credentials.token.as_ref().is_some_and(|token| token.expose_secret().contains(char::is_control)) {
+        return Err("its token holds a line break or another control character");
+    }
+    let has_groups = credentials.impersonate_groups.as_ref().is_some_and(|groups| !groups.is_empty());
+    if credentials.impersonate.is_none() && (has_groups || credentials.impersonate_uid.is_some()) {
+        return Err("--as-group and --as-uid need --as");
+    }
+    Ok(())
 }
 
 fn url(text: &str, default_scheme: &str) -> Option<Uri> {

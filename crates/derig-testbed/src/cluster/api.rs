@@ -62,7 +62,7 @@ impl Api {
         self.call("DELETE", path, "application/json", None).map(drop)
     }
 
-    /// The events after `version` as `(type, object)`. It ends within seconds, so that a caller can notice it should stop.
+    /// The events after `version` as `(type, object)`. It ends within seconds, so that a caller can stop.
     pub fn watch(&self, collection: &str, version: &str) -> Result<impl Iterator<Item = (String, Value)> + use<>> {
         let path = format!("{collection}?watch=true&timeoutSeconds=20&resourceVersion={version}");
         let stream = self.send("GET", &path, "application/json", None)?.into_body().into_reader();

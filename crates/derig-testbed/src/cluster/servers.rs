@@ -65,7 +65,8 @@ impl Servers {
         servers.spawn(Tool::ApiServer, &api_flags)?;
         servers.wait_for("/readyz")?;
 
-        // The stand-in kubelet sends no heartbeats and attaches no volumes. Quotas would watch every kind for nothing.
+        // The stand-in kubelet sends no heartbeats and attaches no volumes.
+        // The quota controller would watch every kind for nothing.
         servers.spawn(
             Tool::ControllerManager,
             "--kubeconfig=controllers.kubeconfig --secure-port=0 --leader-elect=false --root-ca-file=ca.crt

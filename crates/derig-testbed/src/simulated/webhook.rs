@@ -104,7 +104,10 @@ impl Scene {
             "
         );
         self.apply(&format!(
-            "Service {namespace}/{name}: {{spec: {{clusterIP: {address}, selector: {{app: {name}}}, ports: [{{port: {port}}}]}}}}"
+            "
+            Service {namespace}/{name}:
+              spec: {{clusterIP: {address}, selector: {{app: {name}}}, ports: [{{port: {port}}}]}}
+            "
         ));
         self.apply(&configuration);
 

@@ -73,6 +73,14 @@ fn a_token_on_the_command_line_replaces_the_contexts_certificate() {
 }
 
 #[test]
+fn credentials_that_cannot_be_sent_are_bad_configuration() {
+    let token = Options { token: Some("two\nlines".into()), ..Options::default() };
+    assert!(refusal(&[Some(STAGING)], token).contains("its token holds a line break"));
+    let group = Options { as_groups: vec!["admins".into()], ..Options::default() };
+    assert!(refusal(&[Some(STAGING)], group).ends_with("need --as"));
+}
+
+#[test]
 fn credentials_are_never_sent_over_plain_http() {
     let options = Options { server: Some("http://127.0.0.1:3".into()), ..Options::default() };
     assert!(chosen(&[Some(STAGING)], options).unwrap().config.auth_info.token.is_none());

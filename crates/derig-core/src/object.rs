@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::builtin::{Builtin, SECRET};
+use crate::builtin::{Builtin, CRD, SECRET};
 use crate::identity::{Address, GroupKind};
 
 /// Annotations that hold a whole copy of the object, a Secret's data included.
@@ -120,6 +120,10 @@ impl Wire {
         let mut annotations = metadata.annotations.unwrap_or_default();
         annotations.retain(|key, _| !COPIES.contains(&key.as_str()));
         rest.retain(|key, _| key != "apiVersion" && key != "kind");
+        if let Some(spec) = rest.get_mut("spec").and_then(Value::as_object_mut).filter(|_| kind == CRD) {
+            // Their schemas can run to megabytes.
+            spec.remove("versions");
+        }
         let body = (whole && kind != SECRET).then_some(Value::Object(rest));
         let namespace = metadata.namespace.filter(|namespace| !namespace.is_empty());
         let address = Address { kind, namespace, name: metadata.name };

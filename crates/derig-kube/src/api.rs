@@ -7,11 +7,13 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use derig_core::kinds::Kind;
 use futures::stream::BoxStream;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 pub use self::error::Error;
@@ -68,6 +70,18 @@ impl Api {
         let body = self.in_time(self.open(request.watching())).await?;
         let lines = body.into_data_stream().map_err(io::Error::other).into_async_read().lines();
         Ok(lines.map_err(Error::transport).boxed())
+    }
+
+    /// Whether RBAC allows this on one object, or with no name on all. True unless the server says no.
+    pub(crate) async fn may(&self, verb: &str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> bool {
+        let attributes = json!({"verb": verb, "group": kind.id.group, "resource": kind.plural, "namespace": namespace, "name": name});
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": attributes},
+        });
+        let request = Request::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review);
+        !self.send_patiently::<Value>(request).await.is_ok_and(|answer| answer["status"]["allowed"] == false)
     }
 
     async fn open(&self, request: Request) -> Result<Body, Error> {

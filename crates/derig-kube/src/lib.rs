@@ -10,4 +10,14 @@ pub mod connect;
 #[doc(hidden)]
 pub mod discovery;
 #[doc(hidden)]
+pub mod executor;
+#[doc(hidden)]
 pub mod helm;
+#[doc(hidden)]
+pub mod planning;
+#[doc(hidden)]
+pub mod record;
+
+mod reads;
+mod watches;
+mod writes;

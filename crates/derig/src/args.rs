@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use derig_core::request::Risk;
 use derig_core::{duration, manifest};
 use derig_kube::connect;
-
-const RISKS: [&str; 8] = ["strands", "guests", "volumes", "destroys", "shared", "suspended", "managed", "uninstaller"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -96,13 +95,13 @@ pub struct DeleteArgs {
     /// Only show the plan, as `derig plan` does
     #[arg(long)]
     pub dry_run: bool,
-    /// Stop after this long, and say what is left
+    /// Stop after this long, and say what is left; 0 waits for ever
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse)]
     pub timeout: Duration,
     /// After this long with no progress, delete the ordinary workloads that wait only out of caution
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration::parse)]
     pub patience: Duration,
-    /// Where --abandon saves objects before it changes them [default: the user's state folder]
+    /// Where objects are saved before a finalizer is removed from them [default: the user's state folder]
     #[arg(long, value_name = "DIR")]
     pub record: Option<PathBuf>,
     #[command(flatten)]
@@ -158,8 +157,8 @@ pub struct PlanningArgs {
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
     /// Accept a risk that derig would refuse; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = RISKS)]
-    pub allow: Vec<String>,
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = risks())]
+    pub allow: Vec<Risk>,
     /// First delete the outside objects that would be stranded
     #[arg(long)]
     pub with_dependents: bool,
@@ -265,6 +264,10 @@ impl ConnectionArgs {
     }
 }
 
+fn risks() -> impl TypedValueParser<Value = Risk> {
+    PossibleValuesParser::new(Risk::NAMES.map(|(_, name)| name)).try_map(|name| name.parse::<Risk>())
+}
+
 fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }
@@ -300,7 +303,7 @@ mod tests {
         let Command::Plan(plan) = parsed("plan ns a --allow strands,guests --allow shared").unwrap().command else {
             panic!("not a plan")
         };
-        assert_eq!(plan.planning.allow, ["strands", "guests", "shared"]);
+        assert_eq!(plan.planning.allow, [Risk::Strands, Risk::Guests, Risk::Shared]);
     }
 
     #[test]

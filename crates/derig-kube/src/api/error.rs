@@ -38,6 +38,22 @@ impl Error {
         }
     }
 
+    /// Whether the API server itself says that the object is not there. A proxy's or a webhook's 404 does not.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Status { code: 404, reason, message, .. } if reason == "NotFound" && !message.starts_with("admission webhook "))
+    }
+
+    /// For the answer to a write: the server's validation quotes the values that it rejects.
+    pub(crate) fn without_values(mut self) -> Self {
+        if let Self::Status { code: 400 | 422, message, .. } = &mut self
+            && !message.starts_with("admission webhook ")
+            && !message.contains("is forbidden: ValidatingAdmissionPolicy ")
+        {
+            *message = "the server finds it invalid".into();
+        }
+        self
+    }
+
     pub(super) fn status(head: &http::response::Parts, body: &[u8]) -> Self {
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -100,6 +116,26 @@ mod tests {
         assert_eq!((error.to_string(), error.retry_after()), ("slow down".into(), Some(Duration::from_secs(3))));
         assert!(error.is_transient());
         assert!(!answered(403, "").is_transient());
+    }
+
+    #[test]
+    fn a_rejected_value_is_not_repeated_but_a_denial_is() {
+        let shown = |message: &str| {
+            answered(422, &serde_json::json!({"kind": "Status", "message": message}).to_string())
+                .without_values()
+                .to_string()
+        };
+        assert!(!shown(r#"Job.batch "a" is invalid: spec: Invalid value: "hunter2""#).contains("hunter2"));
+        assert!(shown(r#"admission webhook "guard.example.com" denied the request: frozen"#).ends_with("frozen"));
+    }
+
+    #[test]
+    fn only_the_server_can_say_that_an_object_is_gone() {
+        assert!(
+            answered(404, r#"{"kind": "Status", "reason": "NotFound", "message": "pods \"a\" not found"}"#)
+                .is_not_found()
+        );
+        assert!(!answered(404, "<html>no such route</html>").is_not_found());
     }
 
     #[test]

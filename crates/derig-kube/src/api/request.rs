@@ -52,14 +52,14 @@ impl Request {
         self
     }
 
-    /// For one object or a watch: only metadata comes back. A server that cannot do that answers 406.
+    /// For one object or a watch: only metadata comes back, unless an aggregated API cannot do that.
     pub fn metadata_only(self) -> Self {
-        self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1")
+        self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
     }
 
-    /// For a list: only metadata comes back. A server that cannot do that answers 406.
+    /// For a list: only metadata comes back, unless an aggregated API cannot do that.
     pub fn metadata_list(self) -> Self {
-        self.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+        self.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
     }
 
     pub(crate) fn accept(self, accept: &'static str) -> Self {

@@ -42,30 +42,3 @@ impl Error {
         if let Self::Request { error, .. } = self { Some(error) } else { None }
     }
 }
-
-/// For the answer to a write: the server's validation quotes the values that it rejects.
-pub(super) fn without_values(mut error: api::Error) -> api::Error {
-    if let api::Error::Status { code: 400 | 422, message, .. } = &mut error
-        && !message.starts_with("admission webhook ")
-        && !message.contains("is forbidden: ValidatingAdmissionPolicy ")
-    {
-        *message = "the server finds it invalid".into();
-    }
-    error
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn shown(message: &str) -> String {
-        let error = api::Error::Status { code: 422, reason: String::new(), message: message.into(), retry_after: None };
-        without_values(error).to_string()
-    }
-
-    #[test]
-    fn a_rejected_value_is_not_repeated_but_a_denial_is() {
-        assert!(!shown(r#"Job.batch "a" is invalid: spec: Invalid value: "hunter2""#).contains("hunter2"));
-        assert!(shown(r#"admission webhook "guard.example.com" denied the request: frozen"#).ends_with("frozen"));
-    }
-}

@@ -4,11 +4,8 @@ use derig_core::builtin::{ADMISSION_POLICY, MUTATING_WEBHOOKS, VALIDATING_WEBHOO
 use derig_core::identity::Address;
 use futures::future::join_all;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
 
 use super::Release;
-use super::error::without_values;
-use super::follow::Place;
 use super::hook::{BEFORE_CREATION, Existing, Hook, ON_FAILURE, ON_SUCCESS, POST_DELETE};
 use super::run::{CONFLICT, creation, existing};
 use super::storage::{Revision, Status};
@@ -38,7 +35,7 @@ impl Release {
             && let Ok(request) = self.storage.marking(api, revision, Status::Uninstalling).await
             && let Some(error) = denial(api, request.query("dryRun", "All")).await
         {
-            return Err(format!("the release's history cannot be updated: {}", without_values(error)));
+            return Err(format!("the release's history cannot be updated: {}", error.without_values()));
         }
         if !keep_history
             && let Some(error) = denial(api, self.storage.place(revision).deletion(&revision.uid, true)).await
@@ -55,7 +52,8 @@ impl Release {
         let verbs =
             [("get", true), ("create", true), ("delete", is_deleted), ("list", is_watched), ("watch", is_watched)];
         for (verb, _) in verbs.into_iter().filter(|&(_, is_needed)| is_needed) {
-            if !may(api, verb, &place).await {
+            let name = (verb != "create").then_some(place.address.name.as_str());
+            if !api.may(verb, &place.kind, place.address.namespace.as_deref(), name).await {
                 return Err(format!("needs permission to {verb} {}", place.kind.plural));
             }
         }
@@ -78,7 +76,7 @@ impl Release {
         if awaits_earlier_hook || message.contains("exceeded quota") || is_later && has_own_guard {
             return Ok(());
         }
-        Err(format!("cannot be created: {}", without_values(error)))
+        Err(format!("cannot be created: {}", error.without_values()))
     }
 }
 
@@ -88,22 +86,4 @@ async fn denial(api: &Api, dry_run: Request) -> Option<Error> {
     let is_denial = is_webhooks || matches!(error.code(), Some(400 | 403 | 422));
     // A webhook with side effects turns down every dry run, which says nothing about the real request.
     (is_denial && !error.to_string().contains("does not support dry run")).then_some(error)
-}
-
-/// True unless the server says no.
-async fn may(api: &Api, verb: &str, place: &Place) -> bool {
-    let attributes = json!({
-        "verb": verb,
-        "group": place.kind.id.group,
-        "resource": place.kind.plural,
-        "namespace": place.address.namespace,
-        "name": (verb != "create").then_some(&place.address.name),
-    });
-    let review = json!({
-        "apiVersion": "authorization.k8s.io/v1",
-        "kind": "SelfSubjectAccessReview",
-        "spec": {"resourceAttributes": attributes},
-    });
-    let request = Request::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review);
-    !api.send_patiently::<Value>(request).await.is_ok_and(|answer| answer["status"]["allowed"] == false)
 }

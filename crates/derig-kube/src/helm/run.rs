@@ -4,7 +4,7 @@ use derig_core::builtin::NAMESPACE;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::error::{Error, without_values};
+use super::error::Error;
 use super::follow::{Detail, Place};
 use super::hook::{self, Existing, Hook, ON_FAILURE, ON_SUCCESS, POST_DELETE};
 use super::{Release, Settings};
@@ -92,7 +92,7 @@ async fn start<'a>(api: &Api, hook: &'a Hook, record_uid: &str) -> Result<Starte
     let request = creation(hook, &place, record_uid);
     // A retry under a generated name could run the hook twice.
     let created = if hook.has_generated_name() { api.send(request).await } else { api.send_patiently(request).await };
-    let created: Value = created.map_err(without_values).map_err(could_not_be("created"))?;
+    let created: Value = created.map_err(api::Error::without_values).map_err(could_not_be("created"))?;
     place.address.name = text(&created, "name");
     Ok(Started { hook, place, uid: text(&created, "uid"), created_at: Some(text(&created, "resourceVersion")) })
 }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::error::{Error, without_values};
+use super::error::Error;
 use super::follow::Place;
 use super::record::Record;
 use crate::api::{self, Api, Request};
@@ -131,7 +131,7 @@ impl Storage {
                 Err(error) if error.code() == Some(409) && attempt < UPDATE_ATTEMPTS => attempt += 1,
                 Err(error) => {
                     let action = format!("mark {} as {}", self.address(revision), status.label());
-                    return Err(Error::Request { action, error: without_values(error) });
+                    return Err(Error::Request { action, error: error.without_values() });
                 }
             }
         }

@@ -1,0 +1,150 @@
+//! Edges that somebody wrote down: rules, the catalogue, and the order markers of other tools.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Class, Context, Needs, Vertex};
+use crate::builtin::NAMESPACE;
+use crate::catalogue::Catalogue;
+use crate::inspect::Cluster;
+use crate::markers::{ChangeRule, Marks};
+use crate::rules::DependencyRule;
+use crate::snapshot::Id;
+
+/// The user's rules, then the catalogue's.
+pub(crate) fn rules<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = (&'a DependencyRule, Class)> + use<'a> {
+    let own = cluster.request.rules.iter().map(|rule| (rule, Class::Declared));
+    own.chain(Catalogue::builtin().rules().iter().map(|rule| (rule, Class::Catalogue)))
+}
+
+pub(crate) fn users_under(cluster: &Cluster, rule: &DependencyRule) -> Vec<Id> {
+    let Some(user) = &rule.user else { return Vec::new() };
+    cluster.snapshot.of_kind(&user.kind).filter(|&id| user.selects(cluster.object(id))).collect()
+}
+
+pub(crate) fn needed_under(cluster: &Cluster, rule: &DependencyRule, user: Id) -> Vec<Id> {
+    let (snapshot, wanted) = (cluster.snapshot, rule.wanted_by(cluster.object(user)));
+    let accepts = |id: &Id| *id != user && wanted.accepts(cluster.object(*id));
+    match &wanted.names {
+        Some(names) => names.iter().flat_map(|name| snapshot.named(name)).filter(accepts).collect(),
+        None => snapshot.of_kind(&rule.needs.kind).filter(accepts).collect(),
+    }
+}
+
+pub(crate) fn describe(rule: &DependencyRule) -> String {
+    rule.reason.as_ref().map_or_else(|| format!("rule {}", rule.name), |reason| reason.trim_end_matches('.').to_owned())
+}
+
+/// What `config.kubernetes.io/depends-on` names, and the complaints about it.
+pub(crate) fn depends_on(cluster: &Cluster, id: Id) -> (Vec<Id>, Vec<String>) {
+    let (mut needed, mut complaints) = (Vec::new(), Vec::new());
+    for marks in cluster.marks(id) {
+        match marks.depends_on() {
+            Ok(addresses) => needed.extend(addresses.iter().filter_map(|address| cluster.snapshot.at(address))),
+            Err(complaint) => complaints.push(complaint),
+        }
+    }
+    (cluster.sorted(needed), complaints)
+}
+
+pub(super) fn add(context: Context, needs: &mut Needs) {
+    let Context { cluster, scope } = context;
+    for (rule, class) in rules(cluster) {
+        for user in users_under(cluster, rule).into_iter().filter(|&user| scope.contains(user)) {
+            for needed in needed_under(cluster, rule, user) {
+                let evidence = format!("needs {} ({})", cluster.object(needed).address, describe(rule));
+                needs.add_settling(user, needed, class, evidence, rule.settle);
+            }
+        }
+    }
+    // Controllers copy annotations to what they make, and those copies declare nothing.
+    let authored = |id: &Id| cluster.listing(*id).is_some() || scope.owners(cluster, *id).next().is_none();
+    let marked = cluster.sorted(scope.ids().filter(|id| scope.deletes(*id)).filter(authored));
+    for &user in &marked {
+        let (named, complaints) = depends_on(cluster, user);
+        needs.complain(user, complaints);
+        for needed in named {
+            needs.add(
+                user,
+                needed,
+                Class::Declared,
+                format!("depends on {} (its annotation)", cluster.object(needed).address),
+            );
+        }
+    }
+    add_change_rules(cluster, &marked, needs);
+    add_waves(cluster, &marked, needs);
+    add_managers(context, needs);
+}
+
+impl Needs {
+    fn complain(&mut self, id: Id, complaints: impl IntoIterator<Item = String>) {
+        self.warnings
+            .extend(complaints.into_iter().map(|it| (id, format!("has an order marker that is ignored: {it}"))));
+    }
+}
+
+fn add_change_rules(cluster: &Cluster, marked: &[Id], needs: &mut Needs) {
+    let mut groups: BTreeMap<String, BTreeSet<Id>> = BTreeMap::new();
+    let mut ruled: BTreeMap<(String, bool), BTreeSet<Id>> = BTreeMap::new();
+    for &id in marked {
+        let address = &cluster.object(id).address;
+        for marks in cluster.marks(id) {
+            for group in marks.change_groups(address) {
+                groups.entry(group).or_default().insert(id);
+            }
+            for rule in marks.change_rules(address).map_err(|it| needs.complain(id, [it])).unwrap_or_default() {
+                let key = match rule {
+                    ChangeRule::Before(group) => (group, true),
+                    ChangeRule::After(group) => (group, false),
+                };
+                ruled.entry(key).or_default().insert(id);
+            }
+        }
+    }
+    for ((name, before), holders) in &ruled {
+        let Some(group) = groups.get(name) else { continue };
+        let others: BTreeSet<Id> = group.difference(holders).copied().collect();
+        let (first, second, word) = if *before { (holders, &others, "before") } else { (&others, holders, "after") };
+        let evidence = format!("kapp rule: delete {word} deleting {name}");
+        let gate = needs.gate(evidence.clone());
+        first.iter().for_each(|&id| needs.add(id, gate, Class::Declared, evidence.clone()));
+        second.iter().for_each(|&id| needs.add(gate, id, Class::Declared, evidence.clone()));
+    }
+}
+
+/// Waves order the objects of one manifest, or of one Application, highest first.
+fn add_waves(cluster: &Cluster, marked: &[Id], needs: &mut Needs) {
+    let mut sets: BTreeMap<String, BTreeMap<i64, Vec<Id>>> = BTreeMap::new();
+    for &id in marked.iter().filter(|&&id| !cluster.object(id).is(NAMESPACE)) {
+        let stated = |marks: Marks| marks.sync_wave().map_err(|it| needs.complain(id, [it])).ok().flatten();
+        let wave = cluster.marks(id).find_map(stated);
+        let listed = cluster.listing(id).map(|listing| listing.source.clone());
+        let tracked = || cluster.marks(id).find_map(|marks| marks.argo_application().map(str::to_owned));
+        let loose = || wave.map(|_| cluster.object(id).namespace().unwrap_or_default().to_owned());
+        if let Some(set) = listed.or_else(tracked).or_else(loose) {
+            sets.entry(set).or_default().entry(wave.unwrap_or_default()).or_default().push(id);
+        }
+    }
+    for (set, waves) in &sets {
+        let mut previous: Option<Vertex> = None;
+        for ((_, later), (wave, earlier)) in
+            waves.iter().zip(waves.iter().skip(1)).collect::<Vec<_>>().into_iter().rev()
+        {
+            let (gate, evidence) = (needs.gate(format!("sync wave {wave} of {set}")), format!("sync wave {wave}"));
+            let users = earlier.iter().map(|&id| Vertex::from(id)).chain(previous.replace(gate));
+            users.for_each(|user| needs.add(user, gate, Class::Wave, evidence.clone()));
+            later.iter().for_each(|&id| needs.add(gate, id, Class::Wave, evidence.clone()));
+        }
+    }
+}
+
+/// What puts objects back goes before them.
+fn add_managers(Context { cluster, scope }: Context, needs: &mut Needs) {
+    for manager in scope.ids() {
+        let Some(management) = Catalogue::builtin().management(cluster.object(manager)) else { continue };
+        for id in management.objects.iter().flat_map(|entry| cluster.inventoried(entry)).filter(|&id| scope.deletes(id))
+        {
+            needs.add(manager, id, Class::Catalogue, format!("would put {} back", cluster.object(id).address));
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The relation "A needs B", from each of its sources. Caution, the weakest, depends on the rest and is in `graph`.
+
+mod controller;
+pub(crate) mod declared;
+pub(crate) mod denied;
+mod reference;
+mod removals;
+mod structure;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use crate::denial::Denier;
+use crate::graph::Task;
+use crate::inspect::Cluster;
+use crate::refusals::Guest;
+use crate::scope::Scope;
+use crate::snapshot::Id;
+
+/// Where an edge comes from, strongest first. A cycle drops its weakest edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    Declared,
+    Catalogue,
+    Controller,
+    Structure,
+    /// What a workload runs with.
+    Runtime,
+    /// Every object has a wave, if only by default, so waves give way to what a deletion cannot finish without.
+    Wave,
+    Reference,
+    /// A webhook said "not yet".
+    Denied,
+    Guess,
+    Caution,
+}
+
+impl Class {
+    /// The five kinds of edge that users know.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Declared | Self::Catalogue | Self::Wave | Self::Denied => "declared",
+            Self::Controller | Self::Runtime => "controller",
+            Self::Structure => "structure",
+            Self::Reference | Self::Guess => "reference",
+            Self::Caution => "caution",
+        }
+    }
+
+    pub(crate) fn is_declared(self) -> bool {
+        self.name() == "declared"
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Vertex {
+    Object(Id),
+    /// A position in [`Needs::extras`].
+    Extra(usize),
+}
+
+impl From<Id> for Vertex {
+    fn from(id: Id) -> Self {
+        Self::Object(id)
+    }
+}
+
+impl Vertex {
+    pub fn object(self) -> Option<Id> {
+        if let Self::Object(id) = self { Some(id) } else { None }
+    }
+}
+
+/// `needed` is not deleted until `user` is gone.
+#[derive(Clone, Debug)]
+pub(crate) struct Need {
+    pub user: Vertex,
+    pub needed: Vertex,
+    pub class: Class,
+    /// Said of the user: "names Secret shop/login (.spec.secretRef.name)".
+    pub evidence: String,
+    pub settle: Duration,
+}
+
+/// A step that is not an object's deletion.
+#[derive(Clone, Debug)]
+pub(crate) struct Extra {
+    pub label: String,
+    pub object: Option<Id>,
+    pub task: Task,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Needs {
+    pub list: Vec<Need>,
+    pub extras: Vec<Extra>,
+    /// Owners to pin, each until the step given has been taken.
+    pub pins: Vec<(Id, Option<Vertex>)>,
+    /// The finalizers to remove: from which object, and because of which member.
+    pub strips: Vec<(Id, String, Id)>,
+    pub warnings: Vec<(Id, String)>,
+    /// The objects whose denial nothing in the target could explain.
+    pub unexplained: Vec<Id>,
+}
+
+/// What every source of edges works from.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub cluster: &'a Cluster<'a>,
+    pub scope: &'a Scope,
+}
+
+impl Context<'_> {
+    /// Whether its deletion waits on someone else: a finalizer's controller, or a webhook that said "not yet".
+    pub fn is_active(&self, id: Id) -> bool {
+        let denial = self.cluster.history.denials.get(&id);
+        self.scope.contains(id)
+            && (self.cluster.is_finalized(id) || denial.is_some_and(|it| matches!(it.by, Denier::Webhook(_))))
+    }
+
+    /// An object that derig deleted and something put back. It goes again once the workloads have.
+    pub fn has_returned(&self, id: Id) -> bool {
+        self.cluster.history.returns(self.cluster.snapshot, id) > 0
+    }
+}
+
+impl Needs {
+    pub fn find(context: Context, guests: &[Guest]) -> Self {
+        let mut needs = Self::default();
+        declared::add(context, &mut needs);
+        reference::add(context, &mut needs);
+        removals::add(context, guests, &mut needs);
+        for id in context.scope.ids() {
+            structure::add(context, id, &mut needs);
+            controller::add(context, id, &mut needs);
+        }
+        needs.follow(context);
+        denied::add(context, &mut needs);
+        needs
+    }
+
+    /// Adds what workloads and webhooks need, also for those outside the target that a member needs: an operator
+    /// elsewhere may depend on a RoleBinding here.
+    fn follow(&mut self, context: Context) {
+        let mut visited = HashSet::new();
+        let mut pending: Vec<Id> = context.scope.ids().collect();
+        let mut followed = 0;
+        while !pending.is_empty() {
+            for id in pending.drain(..).filter(|&id| visited.insert(id)) {
+                controller::add_runtime(context, id, self);
+                structure::add_backends(context, id, self);
+            }
+            pending.extend(self.list[followed..].iter().filter_map(|need| need.needed.object()));
+            followed = self.list.len();
+        }
+    }
+
+    fn add(&mut self, user: impl Into<Vertex>, needed: impl Into<Vertex>, class: Class, evidence: String) {
+        self.add_settling(user, needed, class, evidence, Duration::ZERO);
+    }
+
+    fn add_settling(
+        &mut self,
+        user: impl Into<Vertex>,
+        needed: impl Into<Vertex>,
+        class: Class,
+        evidence: String,
+        settle: Duration,
+    ) {
+        let (user, needed) = (user.into(), needed.into());
+        if user != needed {
+            self.list.push(Need { user, needed, class, evidence, settle });
+        }
+    }
+
+    fn extra(&mut self, label: String, object: Option<Id>, task: Task) -> Vertex {
+        self.extras.push(Extra { label, object, task });
+        Vertex::Extra(self.extras.len() - 1)
+    }
+
+    /// A meeting point, so that many objects can wait for many others without an edge for each pair.
+    fn gate(&mut self, label: String) -> Vertex {
+        self.extra(label, None, Task::Gate)
+    }
+}

@@ -1,0 +1,211 @@
+//! Owners and Namespaces take their contents with them, so needing an object means needing those too.
+
+use std::collections::{HashMap, HashSet};
+
+use super::builder::Builder;
+use super::{Edge, NodeId, Task};
+use crate::builtin::{CRD, NAMESPACE, PIN, is_foreign};
+use crate::denial::Denier;
+use crate::edges::{Class, Context, Need, Needs};
+use crate::inspect::reach;
+use crate::snapshot::Id;
+
+/// An edge's strength in a cycle: its class, and whether it was carried over to an owner.
+///
+/// A carried edge gives way to "the owner goes first", since a pin can stand in for it.
+fn rank(class: Class, carried: bool) -> (Class, bool, Class) {
+    (if carried { class.max(Class::Structure) } else { class }, carried, class)
+}
+
+impl Builder<'_> {
+    fn ancestors(&self, id: Id) -> Vec<Id> {
+        let Context { cluster, scope } = self.context;
+        reach([id], |id| scope.owners(cluster, id)).split_off(1)
+    }
+
+    fn want_pin(&mut self, owner: Id, class: Class) {
+        *self.pins.entry(owner).or_default() |= class < Class::Guess;
+    }
+
+    pub(super) fn add_needs(&mut self, needs: &[&Need]) {
+        let Context { cluster, scope } = self.context;
+        let mut candidates = Vec::new();
+        for need in needs {
+            let edge = self.edge(need);
+            let (user, needed) = (need.user.object(), need.needed.object());
+            let is_ownership = need.class == Class::Structure
+                && needed.is_some_and(|it| scope.owners(cluster, it).any(|it| Some(it) == user));
+            let matters = !is_ownership && (need.class.is_declared() || self.essential.contains(&need.user));
+            let above_needed = needed.filter(|_| matters).map(|id| self.ancestors(id)).unwrap_or_default();
+            let is_family =
+                !above_needed.is_empty() || needed.is_some_and(|id| !is_ownership && !cluster.children(id).is_empty());
+            let above_user = user.filter(|_| is_family).map(|id| self.ancestors(id)).unwrap_or_default();
+
+            // A child that names its owner cannot go first. The pin keeps the owner readable instead.
+            if let Some(owner) = needed.filter(|id| need.class > Class::Structure && above_user.contains(id)) {
+                if need.class == Class::Reference && user.is_some_and(|id| self.context.is_active(id)) {
+                    self.want_pin(owner, Class::Guess);
+                }
+                continue;
+            }
+            for owner in above_needed.into_iter().take_while(|&owner| Some(owner) != user) {
+                if above_user.contains(&owner) {
+                    // Only the nearest common owner needs the pin: it shields its descendants from those above.
+                    if !cluster.object(owner).is_workload() && need.class != Class::Guess {
+                        self.want_pin(owner, need.class);
+                    }
+                    break;
+                }
+                let evidence = format!("{}, which {} owns", edge.evidence, cluster.object(owner).address);
+                candidates.push((rank(need.class, true), Edge { to: self.node(owner), evidence, ..edge.clone() }));
+            }
+            candidates.push((rank(need.class, false), edge));
+        }
+        for ((_, carried, class), edge) in self.graph.admit(candidates) {
+            match self.graph.nodes[edge.to].object {
+                Some(owner) if carried && class < Class::Guess => self.want_pin(owner, class),
+                _ if carried => {}
+                _ => self.graph.dropped.push(edge),
+            }
+        }
+    }
+
+    /// Pins each owner that has a finalized descendant beside a plain one, which the clean-up may read.
+    fn want_cautious_pins(&mut self) {
+        let Context { cluster, scope } = self.context;
+        let working =
+            scope.doomed(cluster).filter(|&id| cluster.is_finalized(id) && !cluster.object(id).kind().is_builtin());
+        let above_working: HashSet<Id> = reach(working, |id| scope.owners(cluster, id)).into_iter().collect();
+        let above_plain = self.above_plain();
+        for &owner in above_working.intersection(&above_plain) {
+            let relevant: Vec<Id> = scope
+                .children(cluster, owner)
+                .filter(|it| above_working.contains(it) || above_plain.contains(it))
+                .collect();
+            let has = |set: &HashSet<Id>| relevant.iter().any(|child| set.contains(child));
+            if relevant.len() > 1 && has(&above_working) && has(&above_plain) {
+                self.want_pin(owner, Class::Caution);
+            }
+        }
+    }
+
+    /// The members with nothing finalized at or below them, and their owners.
+    pub(super) fn above_plain(&self) -> HashSet<Id> {
+        let Context { cluster, scope } = self.context;
+        let upwards = |ids: Vec<Id>| reach(ids, |id| scope.owners(cluster, id)).into_iter().collect::<HashSet<Id>>();
+        let above_finalized = upwards(scope.doomed(cluster).filter(|&id| cluster.is_finalized(id)).collect());
+        upwards(scope.doomed(cluster).filter(|id| !above_finalized.contains(id)).collect())
+    }
+
+    /// Decides which of the wanted pins can be had, and has them placed before anything above them is deleted.
+    fn place_pins(&mut self, needs: &Needs) -> HashSet<Id> {
+        let Context { cluster, scope } = self.context;
+        self.want_cautious_pins();
+        needs.pins.iter().for_each(|&(owner, _)| self.want_pin(owner, Class::Controller));
+        let mut pinned: HashSet<Id> =
+            scope.doomed(cluster).filter(|&id| cluster.object(id).has_finalizer(PIN)).collect();
+        for (owner, necessary) in std::mem::take(&mut self.pins) {
+            let object = cluster.object(owner);
+            if cluster.history.unpatchable.contains_key(&owner) {
+                self.graph.unpinnable.extend(necessary.then_some(owner));
+            } else if object.alive() && !object.is(NAMESPACE) && !object.is(CRD) {
+                pinned.insert(owner);
+            }
+        }
+        for owner in cluster.sorted(pinned.iter().copied()) {
+            for id in self.ancestors(owner).into_iter().chain([owner]) {
+                if let Some(deletion) = self.deletion(self.node(id)) {
+                    deletion.pins.push(owner);
+                    deletion.staged |= id == owner;
+                }
+            }
+        }
+        pinned
+    }
+
+    /// Gives a second node to what is really gone only after its descendants: a pinned owner, a workload, a Namespace.
+    pub(super) fn add_ends(&mut self, needs: &Needs) {
+        let Context { cluster, scope } = self.context;
+        let pinned = self.place_pins(needs);
+        let mut ends: HashMap<Id, NodeId> = HashMap::new();
+        for id in scope.ids().filter(|&id| scope.deletes(id)) {
+            let (object, address) = (cluster.object(id), &cluster.object(id).address);
+            let end = if pinned.contains(&id) {
+                self.add_node(format!("unpin {address}"), Some(id), Task::Unpin)
+            } else if object.is(NAMESPACE) {
+                self.add_node(format!("the end of {address}"), Some(id), Task::Await)
+            } else if object.is_top_workload() && scope.children(cluster, id).next().is_some() {
+                self.add_node(format!("the Pods of {address}"), None, Task::Gate)
+            } else {
+                continue;
+            };
+            ends.insert(id, end);
+        }
+
+        let (outgoing, mut inner, mut outer) = (self.graph.outgoing(), Vec::new(), Vec::new());
+        for (&id, &end) in &ends {
+            let is_namespace = cluster.object(id).is(NAMESPACE);
+            let below = |owner: Id| scope.children(cluster, owner).filter(move |_| !is_namespace);
+            let waited_for = reach([id], |it| below(it).filter(|&child| !self.context.has_returned(child)));
+            for &descendant in &waited_for {
+                let from = ends.get(&descendant).filter(|_| descendant != id).copied().unwrap_or(self.node(descendant));
+                inner.push(Edge::new(from, end, Class::Structure, "is part of it"));
+                let returned =
+                    below(descendant).filter(|&child| pinned.contains(&id) && self.context.has_returned(child));
+                outer.extend(returned.map(|child| Edge::new(end, self.node(child), Class::Structure, "puts it back")));
+            }
+            let family: HashSet<Id> = waited_for.into_iter().collect();
+            let is_inside = |other: Id| {
+                family.contains(&other)
+                    || (is_namespace && cluster.object(other).namespace() == Some(cluster.object(id).name()))
+            };
+            for edge in outgoing[self.node(id)].iter().map(|&position| &self.graph.edges[position]) {
+                if !self.graph.nodes[edge.to].object.is_some_and(is_inside) {
+                    outer.push(Edge { from: end, ..edge.clone() });
+                }
+            }
+        }
+        for (owner, step) in &needs.pins {
+            let until = step.and_then(|step| self.nodes.get(&step)).zip(ends.get(owner));
+            inner.extend(
+                until.map(|(&step, &end)| Edge::new(step, end, Class::Structure, "comes before the pin's removal")),
+            );
+        }
+        self.graph.offer(inner);
+        self.graph.offer(outer);
+    }
+
+    /// A Namespace is deleted once nothing finalized is in it or needs what is. Its sweep keeps no order.
+    pub(super) fn hold_namespaces(&mut self) {
+        let Context { cluster, scope } = self.context;
+        let namespace_of = |id: Id| {
+            cluster.snapshot.find(NAMESPACE, None, cluster.object(id).namespace()?).filter(|&it| scope.deletes(it))
+        };
+        let mut edges = Vec::new();
+        for id in scope.ids() {
+            let holds =
+                cluster.object(id).finalizers.iter().any(|it| is_foreign(&it.name)) || self.context.is_active(id);
+            if let Some(namespace) = namespace_of(id)
+                .filter(|_| holds || cluster.history.denials.get(&id).is_some_and(|it| it.by != Denier::Rbac))
+            {
+                edges.push(Edge::new(
+                    self.node(id),
+                    self.node(namespace),
+                    Class::Structure,
+                    "must go before the sweep of its namespace",
+                ));
+            }
+        }
+        for edge in &self.graph.edges {
+            let (user, needed) = (self.graph.nodes[edge.from].object, self.graph.nodes[edge.to].object);
+            let Some(namespace) = needed.filter(|&id| scope.deletes(id)).and_then(namespace_of) else { continue };
+            let is_outsider = user.is_some_and(|id| id != namespace && namespace_of(id) != Some(namespace));
+
+            let is_binding = edge.class.is_declared() || !edge.settle.is_zero();
+            if is_binding || (is_outsider && edge.class != Class::Guess) {
+                edges.push(Edge { to: self.node(namespace), ..edge.clone() });
+            }
+        }
+        self.graph.offer(edges);
+    }
+}

@@ -1,0 +1,90 @@
+//! Admission webhooks and policies, and the Services that stand behind the API server.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Cluster;
+use crate::builtin::{ADMISSION_POLICY, API_SERVICE, CRD, NAMESPACE, SERVICE, WEBHOOKS};
+use crate::identity::{Address, GroupKind};
+use crate::object::{Object, items, strings};
+use crate::selector::Selector;
+use crate::snapshot::{Id, Snapshot};
+
+/// One entry of a webhook configuration.
+pub struct Webhook<'a> {
+    pub configuration: Id,
+    pub name: &'a str,
+    entry: &'a Value,
+    objects: Option<Selector>,
+    namespaces: Option<Selector>,
+}
+
+pub fn webhooks(snapshot: &Snapshot) -> Vec<Webhook<'_>> {
+    let entries = |id: Id| items(snapshot[id].field("/webhooks")).iter().map(move |entry| (id, entry));
+    (snapshot.of_kinds(WEBHOOKS).flat_map(entries))
+        .map(|(configuration, entry)| Webhook {
+            configuration,
+            name: entry["name"].as_str().unwrap_or_default(),
+            entry,
+            objects: Selector::deserialize(&entry["objectSelector"]).ok(),
+            namespaces: Selector::deserialize(&entry["namespaceSelector"]).ok(),
+        })
+        .collect()
+}
+
+fn rules_cover(snapshot: &Snapshot, rules: &Value, kind: &GroupKind, operation: &str) -> bool {
+    let Some(plural) = snapshot.kinds.get(kind).map(|kind| kind.plural.as_str()) else { return false };
+    items(rules).iter().any(|rule| {
+        let lists = |field: &str, wanted: &str| strings(&rule[field]).any(|value| value == wanted || value == "*");
+        let resource = |value: &str| [plural, "*"].contains(&value.strip_suffix("/*").unwrap_or(value));
+        lists("operations", operation) && lists("apiGroups", &kind.group) && strings(&rule["resources"]).any(resource)
+    })
+}
+
+impl Webhook<'_> {
+    /// Whether it is asked about this operation on the object. Match conditions are taken to hold.
+    pub fn sees(&self, snapshot: &Snapshot, object: &Object, operation: &str) -> bool {
+        let namespace = match object.namespace() {
+            Some(name) => snapshot.find(NAMESPACE, None, name).map(|id| &snapshot[id]),
+            None => Some(object).filter(|object| object.is(NAMESPACE)),
+        };
+        rules_cover(snapshot, &self.entry["rules"], object.kind(), operation)
+            && self.objects.as_ref().is_none_or(|selector| selector.matches(&object.labels))
+            && self.namespaces.as_ref().zip(namespace).is_none_or(|(selector, it)| selector.matches(&it.labels))
+    }
+}
+
+/// The Services that the API server calls on behalf of a webhook configuration, APIService or CRD.
+pub fn called_services(object: &Object) -> Vec<Address> {
+    let references: Vec<&Value> = match object.kind() {
+        kind if *kind == API_SERVICE => vec![object.field("/spec/service")],
+        kind if *kind == CRD => vec![object.field("/spec/conversion/webhook/clientConfig/service")],
+        kind if kind.is_any(WEBHOOKS) => {
+            items(object.field("/webhooks")).iter().map(|it| &it["clientConfig"]["service"]).collect()
+        }
+        _ => Vec::new(),
+    };
+    let mut services: Vec<Address> =
+        references.iter().filter_map(|it| Some(SERVICE.at(it["namespace"].as_str(), it["name"].as_str()?))).collect();
+    services.sort();
+    services.dedup();
+    services
+}
+
+impl Cluster<'_> {
+    /// Whether a webhook or policy may treat the deletion of one object of this kind differently from another's.
+    pub fn admission_may_see_deletes(&self, kind: &GroupKind) -> bool {
+        let snapshot = self.snapshot;
+        let unread =
+            |it: &crate::builtin::Builtin| snapshot.kinds.get(&it.id()).is_some() && !snapshot.sees(&it.id(), None);
+        let policies =
+            snapshot.of_kinds(&[ADMISSION_POLICY]).map(|id| snapshot[id].field("/spec/matchConstraints/resourceRules"));
+        let mut rules = policies.chain(self.webhooks.iter().map(|webhook| &webhook.entry["rules"]));
+        WEBHOOKS.iter().chain([&ADMISSION_POLICY]).any(unread)
+            || rules.any(|it| rules_cover(snapshot, it, kind, "DELETE"))
+    }
+
+    pub fn configurations_with(&self, webhook: &str) -> Vec<Id> {
+        self.sorted(self.webhooks.iter().filter(|it| it.name == webhook).map(|it| it.configuration))
+    }
+}

@@ -1,0 +1,107 @@
+//! From a snapshot and a request to a plan, asking on the way for the reads and dry runs that it lacks.
+
+mod notes;
+pub mod report;
+mod steps;
+mod unseen;
+
+use std::collections::HashSet;
+
+use self::report::Report;
+use crate::edges::{Context, Needs};
+use crate::graph::{self, Graph};
+use crate::inspect::Cluster;
+use crate::probes::{self, Probe};
+use crate::refusals::{self, Assessment, Harm};
+use crate::request::{History, Request};
+use crate::scope::Scope;
+use crate::snapshot::{Read, Snapshot};
+use crate::survey;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the declared order is a cycle, so nothing could go first:\n  {}", .0.join("\n  "))]
+    DeclaredCycle(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub scope: Scope,
+    pub graph: Graph,
+    pub report: Report,
+}
+
+/// What a planner needs next.
+#[derive(Debug)]
+pub enum Next {
+    Read(Vec<Read>),
+    Probe(Vec<Probe>),
+    Plan(Box<Plan>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Planner {
+    pub snapshot: Snapshot,
+    pub request: Request,
+    pub history: History,
+    /// Why `--keep-going` has left parts of the target out.
+    skipped: Vec<Harm>,
+}
+
+impl Planner {
+    pub fn new(snapshot: Snapshot, request: Request) -> Self {
+        Self { snapshot, request, history: History::default(), skipped: Vec::new() }
+    }
+
+    /// Record what it asks for in the snapshot or the history, and ask again.
+    pub fn advance(&mut self) -> Result<Next, Error> {
+        // Leaving one part out may strand it, and so refuse another.
+        loop {
+            let (next, harms) = self.attempt()?;
+            let refused: HashSet<&str> = harms.iter().map(|harm| &*harm.unit).collect();
+            let mut rest = self.request.named.clone();
+            rest.retain(|named| !refused.contains(&*named.unit()));
+            if rest.is_empty() || rest.len() == self.request.named.len() {
+                return Ok(next);
+            }
+            self.request.named = rest;
+            self.skipped.extend(harms);
+        }
+    }
+
+    /// With the harms that `--keep-going` may step round.
+    fn attempt(&self) -> Result<(Next, Vec<Harm>), Error> {
+        let cluster = Cluster::new(&self.snapshot, &self.request, &self.history);
+        let assessment = Assessment::of(&cluster);
+        let context = Context { cluster: &cluster, scope: &assessment.scope };
+        let is_running = self.history.first_new.is_some();
+        let may_probe = !is_running && !self.snapshot.offline;
+
+        let reads = if self.snapshot.offline { Vec::new() } else { survey::wanted(context) };
+        if !reads.is_empty() {
+            return Ok((Next::Read(reads), Vec::new()));
+        }
+        let deletions = if may_probe { probes::of_deletions(context) } else { Vec::new() };
+        if !deletions.is_empty() {
+            return Ok((Next::Probe(deletions), Vec::new()));
+        }
+        let needs = Needs::find(context, &assessment.guests);
+        let graph = graph::build(context, &needs)?;
+        let patches = if may_probe { probes::of_patches(context, &graph) } else { Vec::new() };
+        if !patches.is_empty() {
+            return Ok((Next::Probe(patches), Vec::new()));
+        }
+
+        let is_allowed = |harm: &Harm| harm.risk.is_some_and(|risk| self.request.allow.contains(&risk));
+        let (allowed, mut harms): (Vec<Harm>, Vec<Harm>) = assessment.harms.iter().cloned().partition(is_allowed);
+        harms.extend(refusals::pins(context, &graph));
+        // A run meets the other denials for itself, and retries them.
+        if !is_running {
+            harms.extend(refusals::denials(context, &needs, &graph));
+        }
+        let mut report = Report::new(context, &assessment, &needs, &graph, &allowed);
+        report.refuse(&self.snapshot, &harms, &self.skipped);
+        harms.retain(|_| self.request.keep_going && !is_running);
+        Ok((Next::Plan(Box::new(Plan { scope: assessment.scope.clone(), graph, report })), harms))
+    }
+}

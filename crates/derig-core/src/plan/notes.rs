@@ -1,0 +1,177 @@
+//! What a person must weigh before saying yes.
+
+use std::collections::BTreeSet;
+
+use super::report::Note;
+use crate::builtin::{CLAIM, NAMESPACE, VOLUME};
+use crate::edges::{Class, Context, Needs};
+use crate::graph::Graph;
+use crate::identity::Address;
+use crate::object::Object;
+use crate::refusals::{Assessment, Harm};
+use crate::request::Risk;
+use crate::scope::Why;
+use crate::snapshot::Id;
+
+struct Notes<'a>(Context<'a>, BTreeSet<Note>);
+
+impl<'a> Notes<'a> {
+    fn new(context: Context<'a>) -> Self {
+        Self(context, BTreeSet::new())
+    }
+
+    fn add(&mut self, address: &Address, reason: impl Into<String>) {
+        self.1.insert(Note { object: self.0.cluster.snapshot.reference(address), reason: reason.into(), bytes: None });
+    }
+
+    fn add_object(&mut self, id: Id, reason: impl Into<String>) {
+        let (cluster, object) = (self.0.cluster, self.0.cluster.object(id));
+        self.1.insert(Note {
+            object: cluster.snapshot.reference(&object.address),
+            reason: reason.into(),
+            bytes: size(object),
+        });
+    }
+
+    fn done(self) -> Vec<Note> {
+        self.1.into_iter().collect()
+    }
+}
+
+fn size(object: &Object) -> Option<u64> {
+    let paths = ["/status/capacity/storage", "/spec/capacity/storage", "/spec/resources/requests/storage"];
+    let quantity = paths.iter().filter(|_| object.is(CLAIM) || object.is(VOLUME)).find_map(|path| object.text(path))?;
+    parse_size::parse_size(quantity).ok()
+}
+
+pub(super) fn data_lost(context: Context, assessment: &Assessment) -> Vec<Note> {
+    let (Context { cluster, scope }, mut notes) = (context, Notes::new(context));
+    for id in scope.doomed(cluster) {
+        let object = cluster.object(id);
+        if object.is(CLAIM) {
+            match cluster.volume_of(id) {
+                Some(volume) if cluster.object(volume).is_reclaimed() => notes.add_object(id, "its volume is erased"),
+                Some(_) => {}
+                None if object.text("/spec/volumeName").is_some() => {
+                    notes.add_object(id, "its volume could not be seen, and may be erased")
+                }
+                None => notes.add_object(id, "has no volume yet; one that it gets may be erased"),
+            }
+        } else if object.is(VOLUME) && object.is_reclaimed() {
+            notes.add_object(id, "its storage may be erased");
+        }
+    }
+    assessment.erased.iter().for_each(|(address, reason)| notes.add(address, reason));
+    notes.done()
+}
+
+pub(super) fn outside(context: Context, assessment: &Assessment, allowed: &[Harm]) -> Vec<Note> {
+    let (Context { cluster, scope }, mut notes) = (context, Notes::new(context));
+    for id in scope.ids().filter(|&id| !cluster.object(id).gone) {
+        match scope.members[&id].why {
+            Why::Dependent => notes.add_object(id, "is deleted first (--with-dependents)"),
+            Why::Terminating => notes.add_object(id, "is already being deleted, and is waited for"),
+            _ => {}
+        }
+    }
+    for guest in &assessment.guests {
+        notes.add_object(guest.object, format!("stays, and has its finalizer {} removed", guest.finalizer));
+    }
+    for id in scope.doomed(cluster) {
+        for finalizer in cluster.abandoned(id) {
+            notes.add_object(id, format!("may leak whatever {} cleans up, which will not run", finalizer.name));
+        }
+    }
+    assessment.destroyed.iter().for_each(|(address, reason)| notes.add(address, reason));
+    for harm in allowed {
+        notes.add(&harm.object, format!("{} (--allow {})", harm.reason, harm.risk.map(Risk::name).unwrap_or_default()));
+    }
+    if let Some(release) = &cluster.request.release {
+        release.hooks.iter().for_each(|(address, description)| notes.add(address, description));
+        for record in release.records.iter().filter(|_| !release.keeps_history) {
+            notes.add(record, "holds the release's history, and is deleted last");
+        }
+        for id in scope.doomed(cluster).filter(|id| scope.members[id].why == Why::Listed) {
+            if cluster.object(id).namespace().is_some_and(|namespace| namespace != release.namespace) {
+                notes.add_object(id, "is deleted, in another namespace than its release");
+            }
+        }
+    }
+    notes.done()
+}
+
+pub(super) fn stays(context: Context) -> Vec<Note> {
+    let (Context { cluster, scope }, mut notes) = (context, Notes::new(context));
+    let remains = |id: &Id| !scope.contains(*id) && cluster.object(*id).alive();
+    scope.kept.iter().filter(|(id, _)| remains(id)).for_each(|(&id, reason)| notes.add_object(id, reason));
+    for id in scope.doomed(cluster) {
+        cluster
+            .volume_of(id)
+            .filter(remains)
+            .into_iter()
+            .for_each(|volume| notes.add_object(volume, "is retained when its claim goes"));
+        for claim in cluster.templated_claims(id).into_iter().filter(remains) {
+            notes.add_object(claim, format!("outlives {}", cluster.object(id).address));
+        }
+    }
+    for record in
+        cluster.request.release.iter().filter(|release| release.keeps_history).flat_map(|release| &release.records)
+    {
+        notes.add(record, "holds the release's history (--keep-history)");
+    }
+    let crds = cluster.request.release.iter().flat_map(|release| &release.crds);
+    for crd in crds.filter_map(|address| cluster.snapshot.at(address)).filter(remains) {
+        notes.add_object(crd, "comes from the chart's crds/, which Helm leaves too");
+    }
+    notes.done()
+}
+
+pub(super) fn warnings(context: Context, assessment: &Assessment, needs: &Needs, graph: &Graph) -> Vec<Note> {
+    let (Context { cluster, scope }, mut notes) = (context, Notes::new(context));
+    assessment.warnings.iter().chain(&needs.warnings).for_each(|(id, reason)| notes.add_object(*id, reason));
+    for id in context.pending() {
+        if let Some(marker) = cluster.keep_marker(id) {
+            notes.add_object(id, format!("is deleted though it is marked {marker}"));
+        }
+        if scope.members[&id].why == Why::Named {
+            for owner in cluster.owners(id).filter(|&it| !scope.deletes(it) && cluster.object(it).alive()) {
+                notes.add_object(id, format!("may be made again by its owner, {}", cluster.object(owner).address));
+            }
+        }
+    }
+    for edge in graph.dropped.iter().filter(|edge| edge.class < Class::Guess) {
+        let (from, to) = (&graph.nodes[edge.from], &graph.nodes[edge.to]);
+        match from.object.filter(|&id| scope.contains(id)).or(to.object) {
+            Some(id) if Some(id) == from.object => {
+                notes.add_object(id, format!("{}, but a cycle lets {} go first", edge.evidence, to.label))
+            }
+            Some(id) => notes
+                .add_object(id, format!("does not wait for {}, because of a cycle ({})", from.label, edge.evidence)),
+            None => {}
+        }
+    }
+    notes.done()
+}
+
+/// Names a controller that kubectl would stop before its work is done.
+pub(super) fn plain_deletion(context: Context) -> Option<String> {
+    let Context { cluster, scope } = context;
+    let mut stopped: Vec<Id> = Vec::new();
+    for id in context.pending() {
+        let families = cluster.finalizers(id).map(|finalizer| cluster.attribution(id, finalizer).counted());
+        stopped.extend(
+            families
+                .filter(|family| family.iter().all(|&it| scope.deletes(it)))
+                .find_map(|family| family.first().copied()),
+        );
+    }
+    let controller = *cluster.sorted(stopped.iter().copied()).first()?;
+    let (object, count) = (cluster.object(controller), stopped.iter().filter(|&&id| id == controller).count());
+    let is_swept = cluster.snapshot.find(NAMESPACE, None, object.namespace()?).is_some_and(|id| scope.deletes(id));
+    let (hang, stop) = if is_swept { ("would", "stops") } else { ("could", "may stop") };
+    let objects = if count == 1 { "the object".to_owned() } else { format!("the {count} objects") };
+    Some(format!(
+        "A plain `kubectl delete` {hang} hang: it {stop} {} before {objects} that it must finalize.",
+        object.name()
+    ))
+}

@@ -1,0 +1,189 @@
+//! A plan as its reader sees it. Its JSON is part of the public contract.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{notes, steps, unseen};
+use crate::edges::{Context, Needs};
+use crate::graph::Graph;
+use crate::identity::Address;
+use crate::refusals::{Assessment, Harm};
+use crate::request::{Release, Risk};
+use crate::snapshot::Snapshot;
+use crate::target::Named;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectRef {
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    /// Only the group, if the cluster does not serve the kind.
+    pub api_version: String,
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(f, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+impl Snapshot {
+    pub fn reference(&self, address: &Address) -> ObjectRef {
+        ObjectRef {
+            api_version: self
+                .kinds
+                .get(&address.kind)
+                .map_or_else(|| address.kind.group.to_string(), |kind| kind.api_version()),
+            kind: address.kind.kind.to_string(),
+            namespace: address.namespace.clone(),
+            name: address.name.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Note {
+    pub object: ObjectRef,
+    pub reason: String,
+    /// The size of a claim or volume.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Refusal {
+    /// The name that `--allow` takes; null if nothing allows it.
+    pub risk: Option<Risk>,
+    pub object: ObjectRef,
+    pub reason: String,
+    pub remedy: String,
+    pub target: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Delete,
+    /// Left to the namespace controller.
+    Sweep,
+    Await,
+    RemoveFinalizer,
+    Unpin,
+    Leave,
+    /// A meeting point of edges, or an outside object that passes order on.
+    Gate,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    pub action: Action,
+    pub label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<ObjectRef>,
+    /// Its number in the printed order. Steps that are not printed have none.
+    #[serde(skip)]
+    pub stage: Option<usize>,
+    #[serde(skip)]
+    pub reason: String,
+    /// How many objects of each kind are printed as part of this one.
+    #[serde(skip)]
+    pub takes: BTreeMap<String, usize>,
+}
+
+/// The step at position `to` waits for the one at `from`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub kind: &'static str,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// The parts of the target that each succeed or fail as one.
+    pub targets: Vec<String>,
+    /// How many objects are to go.
+    pub objects: usize,
+    /// Nothing will be done. With `--keep-going` there may be refusals without that.
+    pub refused: bool,
+    pub refusals: Vec<Refusal>,
+    pub data_lost: Vec<Note>,
+    pub outside: Vec<Note>,
+    pub stays: Vec<Note>,
+    pub unseen: Vec<String>,
+    pub warnings: Vec<Note>,
+    pub steps: Vec<Step>,
+    pub edges: Vec<Link>,
+    /// What a plain deletion would do wrong.
+    #[serde(skip)]
+    pub plain_deletion: Option<String>,
+}
+
+impl Report {
+    pub(super) fn new(
+        context: Context,
+        assessment: &Assessment,
+        needs: &Needs,
+        graph: &Graph,
+        allowed: &[Harm],
+    ) -> Self {
+        let Context { cluster, scope } = context;
+        let (steps, edges) = steps::of(context, graph);
+        let release = cluster.request.release.as_ref().map(Release::unit);
+        let targets: BTreeSet<String> = cluster.request.named.iter().map(Named::unit).chain(release).collect();
+        Self {
+            targets: targets.into_iter().collect(),
+            objects: scope.doomed(cluster).count(),
+            refused: false,
+            refusals: Vec::new(),
+            data_lost: notes::data_lost(context, assessment),
+            outside: notes::outside(context, assessment, allowed),
+            stays: notes::stays(context),
+            unseen: unseen::of(context),
+            warnings: notes::warnings(context, assessment, needs, graph),
+            steps,
+            edges,
+            plain_deletion: notes::plain_deletion(context),
+        }
+    }
+
+    pub(super) fn refuse(&mut self, snapshot: &Snapshot, harms: &[Harm], skipped: &[Harm]) {
+        let refusal = |harm: &Harm| Refusal {
+            risk: harm.risk,
+            object: snapshot.reference(&harm.object),
+            reason: harm.reason.clone(),
+            remedy: harm.remedy.clone(),
+            target: harm.unit.to_string(),
+        };
+        self.refused = !harms.is_empty();
+        self.refusals = harms.iter().chain(skipped).map(refusal).collect();
+        self.refusals.sort();
+        self.refusals
+            .dedup_by(|a, b| (a.risk, &a.object, &a.target) == (b.risk, &b.object, &b.target) && a.risk.is_some());
+    }
+
+    /// What this plan holds that a yes to an earlier one did not cover.
+    pub(crate) fn beyond(&self, agreed: &Self) -> Vec<Note> {
+        let mut new = Vec::new();
+        for (now, before) in
+            [(&self.data_lost, &agreed.data_lost), (&self.outside, &agreed.outside), (&self.stays, &agreed.stays)]
+        {
+            let known: HashSet<&ObjectRef> = before.iter().map(|note| &note.object).collect();
+            new.extend(now.iter().filter(|note| !known.contains(&note.object)).cloned());
+        }
+        // A retained volume whose policy is changed moves from one list to the other, and so counts as new.
+        let skipped: HashSet<&str> = agreed.refusals.iter().map(|refusal| refusal.target.as_str()).collect();
+        let refusals = self.refusals.iter().filter(|refusal| !skipped.contains(refusal.target.as_str()));
+        new.extend(refusals.map(|it| Note { object: it.object.clone(), reason: it.reason.clone(), bytes: None }));
+        new
+    }
+}

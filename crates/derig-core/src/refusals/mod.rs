@@ -1,0 +1,157 @@
+//! What a teardown would harm outside its target, or could not finish.
+
+mod denials;
+mod obstacles;
+mod products;
+mod shared;
+mod strands;
+mod volumes;
+
+use std::sync::Arc;
+
+pub(crate) use denials::{denials, pins};
+
+use crate::builtin::PIN;
+use crate::edges::Context;
+use crate::identity::Address;
+use crate::inspect::Cluster;
+use crate::request::Risk;
+use crate::scope::{Scope, Why};
+use crate::snapshot::Id;
+
+/// One reason to refuse. Harms that differ only in their object read as one paragraph.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Harm {
+    /// `None` if nothing allows it.
+    pub risk: Option<Risk>,
+    /// Completes a sentence about the object.
+    pub reason: String,
+    pub remedy: String,
+    pub object: Address,
+    /// The part of the target that causes it.
+    pub unit: Arc<str>,
+}
+
+/// A finalizer on an outside object, to be removed once its controllers have stopped.
+#[derive(Clone, Debug)]
+pub(crate) struct Guest {
+    pub object: Id,
+    pub finalizer: String,
+    pub controllers: Vec<Id>,
+    /// The member whose deletion stops them.
+    pub culprit: Id,
+}
+
+/// An outside object that the deletion of a member would hurt.
+struct Stake {
+    risk: Risk,
+    outsider: Id,
+    culprit: Id,
+    reason: String,
+    way: Way,
+}
+
+/// The way forward, besides `--allow`.
+enum Way {
+    /// `--with-dependents` may delete the outsider.
+    Dependent,
+    /// `--remove-guest-finalizers` may free it.
+    Guest(Guest),
+    Advice(&'static str),
+}
+
+/// The scope of a teardown, with all that it would do beyond it.
+#[derive(Default)]
+pub(crate) struct Assessment {
+    pub scope: Scope,
+    pub harms: Vec<Harm>,
+    pub guests: Vec<Guest>,
+    /// What the finalizers of named objects destroy outside the target.
+    pub destroyed: Vec<(Address, String)>,
+    /// Whose finalizers erase data outside Kubernetes.
+    pub erased: Vec<(Address, String)>,
+    pub warnings: Vec<(Id, String)>,
+}
+
+impl Assessment {
+    pub fn of(cluster: &Cluster) -> Self {
+        let mut scope = Scope::of(cluster);
+        let mut warnings = Vec::new();
+        // An outsider that joins may have dependents of its own.
+        let stakes = loop {
+            let (context, size) = (Context { cluster, scope: &scope }, scope.members.len());
+            warnings.clear();
+            let mut stakes = strands::find(context, &mut warnings);
+            stakes.extend(volumes::find(context));
+            stakes.extend(products::managers(context));
+            stakes.sort_by_key(|it| (&cluster.object(it.outsider).address, &cluster.object(it.culprit).address));
+            for stake in &stakes {
+                if let Some(why) = stake.joins(cluster, &scope) {
+                    let unit = scope.members[&stake.culprit].unit.clone();
+                    scope.join(cluster, stake.outsider, why, &unit);
+                }
+            }
+            if scope.members.len() == size {
+                break stakes;
+            }
+        };
+
+        let (context, mut found) = (Context { cluster, scope: &scope }, Self { warnings, ..Self::default() });
+        for stake in stakes.into_iter().filter(|stake| !cluster.object(stake.outsider).gone) {
+            let remedy = match stake.way {
+                Way::Guest(guest) if cluster.request.remove_guest_finalizers => {
+                    found.guests.push(guest);
+                    continue;
+                }
+                Way::Guest(_) => "--remove-guest-finalizers removes it once the controller has stopped",
+                Way::Dependent if scope.kept.contains_key(&stake.outsider) => "--include-kept deletes it too",
+                Way::Dependent => "--with-dependents deletes it first",
+                Way::Advice(advice) => advice,
+            };
+            let harm = context.harm(Some(stake.risk), stake.culprit, stake.reason, remedy);
+            found.harms.push(Harm { object: cluster.object(stake.outsider).address.clone(), ..harm });
+        }
+        products::add(context, &mut found);
+        found.harms.extend(shared::find(context));
+        found.harms.extend(obstacles::find(context));
+        Self { scope, ..found }
+    }
+}
+
+impl Stake {
+    fn joins(&self, cluster: &Cluster, scope: &Scope) -> Option<Why> {
+        let outsider = cluster.object(self.outsider);
+        let may_go = matches!(self.way, Way::Dependent) && !scope.kept.contains_key(&self.outsider);
+        if may_go && cluster.request.with_dependents {
+            Some(Why::Dependent)
+        } else {
+            (!outsider.alive() || outsider.awaits_reclaiming()).then_some(Why::Terminating)
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Whether it is this teardown that takes the object away. What was going anyway is no reason to refuse.
+    pub fn removes(&self, id: Id) -> bool {
+        let object = self.cluster.object(id);
+        self.scope.deletes(id)
+            && (object.alive() || object.has_finalizer(PIN) || self.cluster.history.deleted.contains(&id))
+    }
+
+    /// Whether it is outside the target. What went during the run still counts, so that its settle time is kept.
+    fn is_outside(&self, id: Id) -> bool {
+        let (object, history) = (self.cluster.object(id), self.cluster.history);
+        !self.scope.contains(id) && (!object.gone || object.terminating() || history.deleted.contains(&id))
+    }
+
+    /// The members that derig has yet to delete.
+    pub fn pending(&self) -> impl Iterator<Item = Id> + use<'a> {
+        let cluster = self.cluster;
+        self.scope.doomed(cluster).filter(move |&id| cluster.object(id).alive())
+    }
+
+    fn harm(&self, risk: Option<Risk>, member: Id, reason: String, remedy: &str) -> Harm {
+        let (object, unit) = (self.cluster.object(member).address.clone(), self.scope.members[&member].unit.clone());
+        Harm { risk, object, reason, remedy: remedy.to_owned(), unit }
+    }
+}

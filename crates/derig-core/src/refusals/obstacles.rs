@@ -1,0 +1,146 @@
+//! The refusals that no flag lifts: the teardown could not finish, or must never be tried.
+
+use std::collections::HashMap;
+
+use super::Harm;
+use crate::builtin::{API_SERVICE, NAMESPACE, RESTORE_RULE, SYSTEM_NAMESPACES};
+use crate::edges::Context;
+use crate::edges::declared::{describe, rules};
+use crate::identity::{Address, GroupKind};
+use crate::object::Object;
+use crate::request::{Release, Request};
+use crate::snapshot::{Failure, Id, Read, Snapshot};
+
+pub(super) const NEEDS_ACCESS: &str = "ask for that permission, or leave it out of the target";
+
+pub(super) fn find(context: Context) -> Vec<Harm> {
+    let Context { cluster, scope } = context;
+    let mut harms = unreadable(context);
+    for id in scope.doomed(cluster).filter(|&id| cluster.object(id).is(NAMESPACE)) {
+        if SYSTEM_NAMESPACES.contains(&cluster.object(id).name()) {
+            harms.push(context.harm(None, id, "is one of Kubernetes' own".to_owned(), "delete objects in it by name"));
+        }
+    }
+    for (rule, _) in rules(cluster).filter(|(rule, _)| rule.user.is_none() && !rule.order_only) {
+        let protected = context.pending().filter(|&id| rule.needs.selects(cluster.object(id)));
+        harms.extend(
+            protected.map(|id| {
+                context.harm(None, id, format!("is protected ({})", describe(rule)), "remove the rule first")
+            }),
+        );
+    }
+    harms.extend(cluster.snapshot.of_kinds(&[RESTORE_RULE]).filter_map(|rule| restored(context, rule)));
+    harms.extend(broken_kinds(context));
+    harms.extend(stale_apis(context));
+    harms
+}
+
+/// A named object that cannot be read is not known to be gone.
+fn unreadable(Context { cluster, .. }: Context) -> Vec<Harm> {
+    let (snapshot, request) = (cluster.snapshot, cluster.request);
+    let harm = |object: &Address, reason, remedy: &str, unit: String| Harm {
+        risk: None,
+        object: object.clone(),
+        reason,
+        remedy: remedy.to_owned(),
+        unit: unit.into(),
+    };
+    let mut harms = Vec::new();
+    for named in request.named.iter().filter(|named| snapshot.at(&named.address).is_none()) {
+        let (address, kind) = (&named.address, &named.address.kind);
+        let is_stale =
+            snapshot.kinds.get(kind).is_none() && snapshot.kinds.stale.iter().any(|api| *api.group == *kind.group);
+        let (reason, remedy) = match snapshot.failure_to_find(address) {
+            Some(Failure::Forbidden) => {
+                (format!("is forbidden to {}, who may not read it", request.caller.user), NEEDS_ACCESS)
+            }
+            Some(Failure::Broken(error)) => (format!("cannot be read: {error}"), "repair its API first"),
+            _ if is_stale && !is_api_removed(cluster.snapshot, request, &kind.group) => {
+                (format!("cannot be read: the API {} does not answer", kind.group), "repair its API first")
+            }
+            _ => continue,
+        };
+        harms.push(harm(address, reason, remedy, named.unit()));
+    }
+    let unit = |object: &Address| request.release.as_ref().map_or_else(|| object.to_string(), Release::unit);
+    harms.extend(request.obstacles.iter().map(|(object, reason)| harm(object, reason.clone(), "", unit(object))));
+    harms
+}
+
+fn is_api_removed(snapshot: &Snapshot, request: &Request, group: &str) -> bool {
+    let serves = |address: &Address| {
+        address.kind == API_SERVICE && address.name.split_once('.').is_some_and(|(_, it)| it == group)
+    };
+    request.named.iter().any(|named| serves(&named.address) && snapshot.at(&named.address).is_some())
+}
+
+fn restored(context: Context, rule: Id) -> Option<Harm> {
+    let Context { cluster, scope } = context;
+    let (snapshot, rule) =
+        (cluster.snapshot, Some(cluster.object(rule)).filter(|it| it.alive() && !scope.deletes(rule))?);
+    let id = snapshot
+        .at(&cluster.scoped(&Object::from_value(rule.field("/spec/object"))?.address))
+        .filter(|&id| context.removes(id))?;
+    let object = cluster.object(id);
+    // A rule yields to a terminating Namespace or CRD.
+    let yields = object.namespace().is_some_and(|it| scope.namespaces.contains(it))
+        || snapshot.crd_of(object.kind()).is_some_and(|it| scope.deletes(it));
+    (!yields).then(|| {
+        context.harm(
+            None,
+            id,
+            format!("would be put back by {}", rule.address),
+            "delete the rule first, or name it too",
+        )
+    })
+}
+
+/// A kind that cannot be listed hides what the teardown would take or strand.
+fn broken_kinds(context: Context) -> Vec<Harm> {
+    let Context { cluster, scope } = context;
+    let snapshot = cluster.snapshot;
+    let broken: Vec<(&Read, &String)> = (snapshot.reads())
+        .filter_map(
+            |(read, outcome)| if let Err(Failure::Broken(error)) = outcome { Some((read, error)) } else { None },
+        )
+        .filter(|(read, _)| read.name.is_none() && !snapshot.sees(&read.kind, read.namespace.as_deref()))
+        .collect();
+    // The members for which it matters, by what they would take: a namespace, or a kind.
+    let mut takers: HashMap<(Option<&str>, Option<&GroupKind>), Id> = HashMap::new();
+    for id in cluster.sorted(scope.doomed(cluster).filter(|_| !broken.is_empty())) {
+        let object = cluster.object(id);
+        let key = match object {
+            _ if object.is(NAMESPACE) => (Some(object.name()), None),
+            _ if object.is_workload() => (object.namespace(), None),
+            _ => (None, snapshot.defined_by(id)),
+        };
+        takers.entry(key).or_insert(id);
+    }
+    let harm = |&(read, error): &(&Read, &String)| {
+        let key = if read.namespace.is_some() { (read.namespace.as_deref(), None) } else { (None, Some(&read.kind)) };
+        let is_removed = is_api_removed(snapshot, cluster.request, &read.kind.group);
+        let taker = *takers.get(&key).filter(|_| !is_removed)?;
+        let reason = format!("may take objects of the kind {} with it, which cannot be listed: {error}", read.kind);
+        Some(context.harm(None, taker, reason, "repair that API or its conversion webhook first"))
+    };
+    broken.iter().filter_map(harm).collect()
+}
+
+/// The namespace controller finishes nothing while any API fails discovery.
+fn stale_apis(context: Context) -> Vec<Harm> {
+    let Context { cluster, scope } = context;
+    let mut harms = Vec::new();
+    for api in &cluster.snapshot.kinds.stale {
+        let name = format!("{}.{}", api.version, api.group);
+        if cluster.snapshot.find(API_SERVICE, None, &name).is_some_and(|id| scope.contains(id)) {
+            continue;
+        }
+        let reason = format!("could not finish while the APIService {name} does not answer");
+        let namespaces = scope.doomed(cluster).filter(|&id| cluster.object(id).is(NAMESPACE));
+        harms.extend(
+            namespaces
+                .map(|id| context.harm(None, id, reason.clone(), "repair its backend, or name the APIService too")),
+        );
+    }
+    harms
+}

@@ -1,0 +1,130 @@
+//! Everything that a plan depends on besides the cluster.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::denial::Denial;
+use crate::identity::{Address, GroupKind};
+use crate::probes::Probe;
+use crate::rules::DependencyRule;
+use crate::snapshot::{Id, Snapshot};
+use crate::target::Named;
+
+/// The target, and the user's choices about it.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub named: Vec<Named>,
+    pub release: Option<Release>,
+    /// What was found to stand in the way while the target was read: an object, and a sentence's end about it.
+    pub obstacles: Vec<(Address, String)>,
+    pub rules: Vec<DependencyRule>,
+    pub allow: BTreeSet<Risk>,
+    pub abandon: Vec<String>,
+    pub with_dependents: bool,
+    pub remove_guest_finalizers: bool,
+    pub include_kept: bool,
+    pub keep_going: bool,
+    pub settle: Duration,
+    pub caller: Caller,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub user: String,
+    pub groups: Vec<String>,
+}
+
+/// The Helm release that the named objects come from.
+#[derive(Clone, Debug, Default)]
+pub struct Release {
+    pub namespace: String,
+    pub name: String,
+    /// The objects that its hooks will create, each with a description.
+    pub hooks: Vec<(Address, String)>,
+    /// The CRDs of its chart's `crds/`.
+    pub crds: Vec<Address>,
+    pub runs_pre_delete_hooks: bool,
+    /// What holds its history.
+    pub records: Vec<Address>,
+    pub keeps_history: bool,
+}
+
+impl Release {
+    pub fn unit(&self) -> String {
+        format!("release {}/{}", self.namespace, self.name)
+    }
+}
+
+/// A harm that derig refuses unless `--allow` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    Strands,
+    Guests,
+    Volumes,
+    Destroys,
+    Shared,
+    Suspended,
+    Managed,
+    Uninstaller,
+}
+
+impl Risk {
+    pub const NAMES: [(Self, &str); 8] = [
+        (Self::Strands, "strands"),
+        (Self::Guests, "guests"),
+        (Self::Volumes, "volumes"),
+        (Self::Destroys, "destroys"),
+        (Self::Shared, "shared"),
+        (Self::Suspended, "suspended"),
+        (Self::Managed, "managed"),
+        (Self::Uninstaller, "uninstaller"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+}
+
+impl FromStr for Risk {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::NAMES.iter().find(|(_, known)| *known == name);
+        known.map(|(risk, _)| *risk).ok_or_else(|| format!("no risk is called {name}"))
+    }
+}
+
+/// What dry runs, and the run so far, have shown.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// The DELETEs that a dry run turned down.
+    pub denials: HashMap<Id, Denial>,
+    /// The objects whose finalizers a dry run could not change.
+    pub unpatchable: HashMap<Id, Denial>,
+    /// What has been tried.
+    pub probed: HashSet<Probe>,
+    /// The kinds, each with a namespace, in which the caller may not delete everything.
+    pub restricted: HashSet<(GroupKind, Option<String>)>,
+    /// Objects from this id on were first seen after the plan was made.
+    pub first_new: Option<Id>,
+    /// What this run has deleted.
+    pub deleted: HashSet<Id>,
+}
+
+impl History {
+    pub fn is_new(&self, id: Id) -> bool {
+        self.first_new.is_some_and(|first| id >= first)
+    }
+
+    /// How often this run has deleted an earlier object of the same address.
+    pub fn returns(&self, snapshot: &Snapshot, id: Id) -> usize {
+        if !self.is_new(id) {
+            return 0;
+        }
+        snapshot.incarnations(&snapshot[id].address).filter(|old| *old < id && self.deleted.contains(old)).count()
+    }
+}

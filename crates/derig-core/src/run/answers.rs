@@ -1,0 +1,212 @@
+//! Taking in what the cluster says.
+
+use std::time::Duration;
+
+use super::messages::Purpose;
+use super::{Batch, Command, Ending, Event, Input, Reply, Run, Write};
+use crate::builtin::{NAMESPACE, PIN, is_foreign};
+use crate::denial::{Denial, Denier};
+use crate::plan::report::ObjectRef;
+use crate::snapshot::{Change, Detail, Failure, Found, Id, Read};
+
+/// A lost race is no fault, so the first few are run again at once.
+const FREE_RETRIES: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+impl Run {
+    pub fn accept(&mut self, now: Duration, input: Input) {
+        match input {
+            Input::Read(batch, replies) => self.take_in_reads(now, batch, replies),
+            Input::Wrote(id, write, reply) => self.take_in_write(now, id, write, reply),
+            Input::Seen(object) => {
+                let (id, change) = self.planner.snapshot.observe(*object);
+                if change != Change::Shape || self.bears_on_plan(id) {
+                    self.note(now, id, change);
+                }
+            }
+            Input::Went(uid) => self.snapshot().by_uid(&uid).into_iter().for_each(|id| self.bury(now, id)),
+            Input::WatchBegan(read) => self.read(vec![read], Purpose::CatchUp),
+            Input::WatchEnded(read) => self.watches.note_end(read, now),
+            Input::Interrupted => self.end(Ending::Interrupted),
+        }
+    }
+
+    /// A watch also reports the everyday life of the target's neighbours.
+    fn bears_on_plan(&self, id: Id) -> bool {
+        let (snapshot, scope) = (self.snapshot(), &self.plan.scope);
+        let object = &snapshot[id];
+        snapshot.incarnations(&object.address).any(|it| scope.contains(it))
+            || object.namespace().is_some_and(|namespace| scope.namespaces.contains(namespace))
+            || object.owners.iter().filter_map(|owner| snapshot.by_uid(&owner.uid)).any(|owner| scope.contains(owner))
+            || object.finalizers.iter().any(|finalizer| is_foreign(&finalizer.name))
+    }
+
+    pub(super) fn reference(&self, id: Id) -> ObjectRef {
+        self.snapshot().reference(&self.snapshot()[id].address)
+    }
+
+    fn report(&mut self, event: Event) {
+        self.commands.push(Command::Report(event));
+    }
+
+    fn bury(&mut self, now: Duration, id: Id) {
+        let change = self.planner.snapshot.bury(id);
+        self.note(now, id, change);
+    }
+
+    fn note(&mut self, now: Duration, id: Id, change: Change) {
+        self.frontier.touch(id);
+        self.is_outdated |= change == Change::Shape;
+        if change == Change::Minor || self.snapshot()[id].alive() || !self.plan.scope.contains(id) {
+            return;
+        }
+        self.progress.insert(id, now);
+        self.frontier.note_progress(id, now);
+        self.last_news = now;
+        let object = &self.planner.snapshot[id];
+        if object.gone {
+            let swept = self.planner.snapshot.contents(object.name()).filter(|_| object.is(NAMESPACE));
+            // Nobody watches these, and a caller whose access went with them cannot look.
+            for content in swept.filter(|&it| self.plan.scope.contains(it)).collect::<Vec<Id>>() {
+                self.planner.snapshot.presume_gone(content);
+                self.frontier.touch(content);
+            }
+            self.report(Event::Gone { object: self.reference(id) });
+        }
+    }
+
+    fn take_in_reads(&mut self, now: Duration, batch: Batch, replies: Vec<Result<Found, Failure>>) {
+        let mut fault = None;
+        for (read, reply) in batch.reads.into_iter().zip(replies) {
+            if let Err(Failure::Broken(error)) = &reply {
+                let has_members = self.snapshot().of_kind(&read.kind).any(|id| self.plan.scope.contains(id));
+                // Another product's API may fail just because the teardown has rightly removed its backend.
+                if has_members || read.kind.is_builtin() {
+                    fault = Some(format!("{} cannot be read: {error}", read.kind));
+                }
+            }
+            if batch.purpose == Purpose::Relist {
+                self.watches.forget(&read);
+                self.snapshot()
+                    .of_kind(&read.kind)
+                    .collect::<Vec<Id>>()
+                    .into_iter()
+                    .for_each(|id| self.frontier.touch(id));
+            }
+            for (id, change) in self.planner.snapshot.record(read, batch.horizon, reply) {
+                self.note(now, id, change);
+            }
+        }
+        match batch.purpose {
+            Purpose::Survey => self.is_surveying = false,
+            Purpose::Inspect(id) => {
+                self.busy.remove(&id);
+                self.frontier.touch(id);
+            }
+            Purpose::Refresh(_) | Purpose::Verify => self.finish_rereading(now, batch.purpose, fault),
+            Purpose::Relist | Purpose::CatchUp => {}
+        }
+    }
+
+    fn finish_rereading(&mut self, now: Duration, purpose: Purpose, fault: Option<String>) {
+        self.is_rereading = false;
+        if let Some(message) = fault.clone().filter(|_| self.read_fault.is_none()) {
+            self.report(Event::Notice { message: format!("{message}; trying again") });
+        }
+        self.read_fault = fault.map(|message| (message, now + LONGEST_PAUSE));
+        match purpose {
+            _ if self.read_fault.is_some() => {}
+            Purpose::Refresh(began) => {
+                self.read_at = Some(began);
+                self.frontier.note_reread();
+                // A binding or a reclaim policy changes with no sign in the metadata, and so does a status.
+                self.is_outdated = true;
+            }
+            _ => {
+                self.is_verified = true;
+                self.is_outdated |= self.plan.scope.ids().any(|id| !self.snapshot()[id].gone);
+            }
+        }
+    }
+
+    fn take_in_write(&mut self, now: Duration, id: Id, write: Write, reply: Reply) {
+        self.busy.remove(&id);
+        self.frontier.touch(id);
+        match reply {
+            Reply::Gone => self.bury(now, id),
+            Reply::Changed(object) => {
+                let (_, change) = self.planner.snapshot.observe(*object);
+                self.note_success(now, id, write);
+                self.note(now, id, change);
+            }
+            Reply::Unclear => {
+                self.set_back(now, id, FREE_RETRIES);
+                let object = &self.planner.snapshot[id];
+                let get =
+                    Read::get(&object.address, if object.body.is_some() { Detail::Full } else { Detail::Metadata });
+                self.busy.insert(id);
+                self.read(vec![get], Purpose::Inspect(id));
+            }
+            Reply::Denied(denial) => self.note_denial(now, id, &write, denial),
+            Reply::Failed { message, retry_after } => {
+                let setbacks = self.set_back(now, id, 0);
+                setbacks.retry_at = setbacks.retry_at.max(now.saturating_add(retry_after.unwrap_or_default()));
+                setbacks.denial = None;
+                if setbacks.fault.replace(message.clone()).is_none() {
+                    self.report(Event::Retrying { object: self.reference(id), message });
+                }
+            }
+        }
+    }
+
+    fn set_back(&mut self, now: Duration, id: Id, free: u32) -> &mut super::Setbacks {
+        let setbacks = self.setbacks.entry(id).or_default();
+        if let Some(doublings) = setbacks.count.checked_sub(free) {
+            setbacks.retry_at = now + (FIRST_PAUSE * 2u32.pow(doublings.min(8))).min(LONGEST_PAUSE);
+        }
+        setbacks.count += 1;
+        setbacks
+    }
+
+    fn note_success(&mut self, now: Duration, id: Id, write: Write) {
+        let (object, state) = (self.reference(id), &self.planner.snapshot[id]);
+        let event = match write {
+            Write::Delete { .. } if state.gone => return,
+            Write::Delete { .. } => {
+                let finalizers = state.pending_finalizers().map(|finalizer| finalizer.name.clone()).collect();
+                state.terminating().then_some(Event::Terminating { object, finalizers })
+            }
+            Write::AddFinalizer(finalizer) => {
+                state.has_finalizer(&finalizer).then_some(Event::FinalizerAdded { object, finalizer })
+            }
+            Write::RemoveFinalizer(finalizer) => (state.gone || !state.has_finalizer(&finalizer))
+                .then_some(Event::FinalizerRemoved { object, finalizer }),
+        };
+        let has_effect = event.is_some();
+        self.commands.extend(event.map(Command::Report));
+        // Counted even so: a controller may undo it at once, and a fight must not spin.
+        let setbacks = self.set_back(now, id, FREE_RETRIES);
+        setbacks.denial = None;
+        setbacks.fault = (!has_effect).then(|| "the server accepts the change, but a webhook undoes it".to_owned());
+    }
+
+    fn note_denial(&mut self, now: Duration, id: Id, write: &Write, denial: Denial) {
+        let history = &mut self.planner.history;
+        // The planner may know an order that changes the answer, or do without the pin.
+        let is_news = match write {
+            Write::Delete { .. } => {
+                history.deleted.remove(&id);
+                history.denials.insert(id, denial.clone()).is_none() && denial.by != Denier::Rbac
+            }
+            Write::AddFinalizer(name) if name == PIN => history.unpatchable.insert(id, denial.clone()).is_none(),
+            _ => false,
+        };
+        self.is_outdated |= is_news;
+        let message = denial.message.clone();
+        if self.set_back(now, id, 0).denial.replace(denial).is_none() {
+            self.last_news = now;
+            self.report(Event::Retrying { object: self.reference(id), message });
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What passes between a run and whatever talks to the cluster for it.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::denial::Denial;
+use crate::object::Object;
+use crate::plan::report::ObjectRef;
+use crate::snapshot::{Failure, Found, Id, Read};
+
+#[derive(Debug)]
+pub enum Command {
+    /// Answered by [`Input::Read`].
+    Read(Batch),
+    /// Answered by [`Input::Wrote`]. It applies to the object as the snapshot has it now, and to no other UID.
+    Write(Id, Write),
+    /// Answered by sightings, and at last by [`Input::WatchEnded`]. With no resource version, it starts from now.
+    Watch(Read, Option<String>),
+    Report(Event),
+}
+
+#[derive(Debug)]
+pub struct Batch {
+    pub reads: Vec<Read>,
+    pub(super) horizon: Id,
+    pub(super) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// What the planner lacks.
+    Survey,
+    /// Everything again, begun at this time.
+    Refresh(Duration),
+    Verify,
+    /// What a watch may have missed before it ended.
+    Relist,
+    /// What a watch may have missed before it began.
+    CatchUp,
+    /// An object whose write did not go as expected.
+    Inspect(Id),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Write {
+    /// `exact` makes the resource version a precondition too.
+    Delete {
+        exact: bool,
+    },
+    AddFinalizer(String),
+    RemoveFinalizer(String),
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    Gone,
+    /// The object after the write.
+    Changed(Box<Object>),
+    /// A precondition failed, or the answer does not say what became of the object.
+    Unclear,
+    Denied(Denial),
+    Failed {
+        message: String,
+        retry_after: Option<Duration>,
+    },
+}
+
+#[derive(Debug)]
+pub enum Input {
+    /// One reply for each read, in their order.
+    Read(Batch, Vec<Result<Found, Failure>>),
+    Wrote(Id, Write, Reply),
+    Seen(Box<Object>),
+    /// The object with this UID has gone.
+    Went(String),
+    /// A watch with no resource version has begun.
+    WatchBegan(Read),
+    WatchEnded(Read),
+    Interrupted,
+}
+
+/// Progress, for the user. Its JSON is part of the public contract.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "event", rename_all = "camelCase")]
+pub enum Event {
+    /// Its DELETE was accepted, and it has yet to go.
+    Terminating {
+        object: ObjectRef,
+        finalizers: Vec<String>,
+    },
+    Gone {
+        object: ObjectRef,
+    },
+    FinalizerAdded {
+        object: ObjectRef,
+        finalizer: String,
+    },
+    FinalizerRemoved {
+        object: ObjectRef,
+        finalizer: String,
+    },
+    /// A write was denied or failed, and will be tried again.
+    Retrying {
+        object: ObjectRef,
+        message: String,
+    },
+    Notice {
+        message: String,
+    },
+}

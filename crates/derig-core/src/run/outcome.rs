@@ -1,0 +1,132 @@
+//! How a run ended: what is left, whom it was waiting for, and what to do next. Its JSON is part of the public contract.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Run;
+use crate::builtin::{NAMESPACE, PIN, POD};
+use crate::graph::{Node, Task};
+use crate::inspect::Cluster;
+use crate::plan::report::{Note, ObjectRef};
+use crate::snapshot::Id;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    /// All of it is gone.
+    Done,
+    TimedOut,
+    Interrupted,
+    /// Nothing more can move without somebody's help.
+    Stuck,
+    /// The cluster now holds something that the yes did not cover.
+    Changed,
+    /// A step around the objects failed, such as a release's hook.
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Wait {
+    pub object: ObjectRef,
+    pub reason: String,
+    pub remedy: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub ending: Ending,
+    /// How many objects went.
+    pub gone: usize,
+    /// For each part of the target, whether all of it is gone.
+    pub targets: BTreeMap<String, bool>,
+    pub left: Vec<ObjectRef>,
+    pub waiting_for: Vec<Wait>,
+    /// What appeared after the yes, and stopped the run.
+    pub appeared: Vec<Note>,
+    /// The objects that still carry derig's pin.
+    pub pinned: Vec<ObjectRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Run {
+    /// A run that has not ended counts as interrupted.
+    pub fn outcome(&self) -> Outcome {
+        let (ending, appeared) = self.ending.clone().unwrap_or((Ending::Interrupted, Vec::new()));
+        let (snapshot, scope) = (self.snapshot(), &self.plan.scope);
+        let mut targets: BTreeMap<String, bool> =
+            self.agreed.targets.iter().map(|target| (target.clone(), true)).collect();
+        targets.extend(self.agreed.refusals.iter().map(|refusal| (refusal.target.clone(), false)));
+        let left: Vec<Id> = scope.ids().filter(|&id| !snapshot[id].gone).collect();
+        targets.extend(left.iter().map(|id| (scope.members[id].unit.to_string(), false)));
+        let references = |ids: Vec<Id>| {
+            let mut references: Vec<ObjectRef> = ids.into_iter().map(|id| self.reference(id)).collect();
+            references.sort();
+            references
+        };
+        Outcome {
+            ending,
+            gone: scope.members.len() - left.len(),
+            targets,
+            waiting_for: if matches!(ending, Ending::Done | Ending::Changed) { Vec::new() } else { self.waits() },
+            appeared,
+            pinned: references(left.iter().copied().filter(|&id| snapshot[id].has_finalizer(PIN)).collect()),
+            left: references(left),
+            error: self.read_fault.as_ref().map(|(message, _)| message.clone()),
+        }
+    }
+
+    fn waits(&self) -> Vec<Wait> {
+        let cluster = Cluster::new(self.snapshot(), &self.planner.request, &self.planner.history);
+        let open = self.plan.graph.nodes.iter().enumerate().filter(|(position, _)| self.frontier.is_open(*position));
+        let mut waits: Vec<Wait> = open.filter_map(|(_, node)| self.wait(&cluster, node)).collect();
+        waits.sort();
+        waits.dedup();
+        waits
+    }
+
+    fn wait(&self, cluster: &Cluster, node: &Node) -> Option<Wait> {
+        let id = node.object.filter(|&id| !cluster.object(id).gone)?;
+        let (object, setbacks) = (cluster.object(id), self.setbacks.get(&id));
+        let running: Vec<_> =
+            cluster.finalizers(id).filter(|finalizer| !finalizer.removed && object.terminating()).collect();
+        let (reason, remedy) = if let Some(denial) = setbacks.and_then(|it| it.denial.as_ref()) {
+            (format!("was denied: {}", denial.message), "lift what denies it".to_owned())
+        } else if let Some(fault) = setbacks.and_then(|it| it.fault.as_ref()) {
+            (format!("could not be changed: {fault}"), String::new())
+        } else if let Some(first) = running.first() {
+            let finalizers: Vec<String> =
+                running.iter().map(|finalizer| cluster.describe_finalizer(id, finalizer)).collect();
+            let remedy = format!(
+                "read that controller's log and the object's Events. As a last resort, --abandon {} skips the clean-up",
+                first.name
+            );
+            (format!("waits for its finalizer {}", finalizers.join("; ")), remedy)
+        } else {
+            let others: Vec<&str> = object.pending_finalizers().map(|finalizer| finalizer.name.as_str()).collect();
+            let (reason, remedy) = match &node.task {
+                Task::Gate | Task::Swept => return None,
+                Task::Spare { reason } if object.alive() => (reason.clone(), "stop or delete whatever makes it"),
+                Task::Delete(it) if it.finishes_first && object.alive() => {
+                    ("may be part of a clean-up, and has not finished".to_owned(), "let it finish, or delete it")
+                }
+                Task::Await if object.alive() => {
+                    ("has not been erased by its driver".to_owned(), "read the driver's log")
+                }
+                _ if object.alive() => return None,
+                _ if object.is(NAMESPACE) => {
+                    ("waits for the namespace controller".to_owned(), "read its status.conditions")
+                }
+                _ if !others.is_empty() => {
+                    (format!("waits for Kubernetes to remove {}", others.join(", ")), "read its Events")
+                }
+                _ if object.is(POD) => ("waits for its node to stop it".to_owned(), "check that the node is up"),
+                _ => ("has not been seen to go".to_owned(), ""),
+            };
+            (reason, remedy.to_owned())
+        };
+        Some(Wait { object: self.reference(id), reason, remedy })
+    }
+}

@@ -1,0 +1,265 @@
+//! Which reads a plan needs. Each reply may call for more, so this is asked until it names none.
+//!
+//! A read that failed is not asked for again. The narrower reads that it would have covered are asked for instead,
+//! which is how a user who may see only one namespace gets a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::builtin::{
+    ACCESS, ACCOUNT, ADMISSION_POLICY, API_SERVICE, Builtin, CLAIM, CRD, EVENTS, LONG_RUNNING, NAMESPACE, POD,
+    RESTORE_RULE, SECRET, SERVICE, STORAGE_CLASS, VOLUME, WEBHOOKS, WORKLOADS,
+};
+use crate::catalogue::{Catalogue, Inventory};
+use crate::edges::declared::rules;
+use crate::edges::{Class, Context};
+use crate::identity::{Address, GroupKind};
+use crate::inspect::access::Grant;
+use crate::inspect::admission::called_services;
+use crate::inspect::reach;
+use crate::inspect::references::Certainty;
+use crate::kinds::Kind;
+use crate::snapshot::Detail::{Full, Metadata};
+use crate::snapshot::{Detail, Id, Read};
+
+/// Beyond this many namespaces, one list of the cluster is cheaper than one for each.
+pub(crate) const MOST_NAMESPACES: usize = 16;
+/// Beyond this many objects, one list is cheaper than a get for each.
+const MOST_GETS: usize = 4;
+
+/// Whether the planner reads the bodies of this built-in kind.
+pub fn is_inspected(kind: &GroupKind) -> bool {
+    let others = &[SERVICE, CLAIM, VOLUME, STORAGE_CLASS, API_SERVICE, ADMISSION_POLICY];
+    [WORKLOADS, ACCESS, WEBHOOKS, others].iter().any(|kinds| kind.is_any(kinds))
+}
+
+/// Without the reads that another of them covers.
+pub(crate) fn widest(reads: &BTreeSet<Read>) -> Vec<Read> {
+    reads
+        .iter()
+        .filter(|read| read.widenings().all(|wider| wider == **read || !reads.contains(&wider)))
+        .cloned()
+        .collect()
+}
+
+struct Survey<'a> {
+    context: Context<'a>,
+    /// What was named or is in scope, whether or not it has been read yet.
+    target: Vec<&'a Address>,
+    /// The namespaces that the target is or is in.
+    homes: BTreeSet<&'a str>,
+    wanted: BTreeSet<Read>,
+}
+
+pub(crate) fn wanted(context: Context) -> Vec<Read> {
+    let Context { cluster, scope } = context;
+    let named = cluster
+        .request
+        .named
+        .iter()
+        .map(|named| &named.address)
+        .filter(|it| cluster.snapshot.kinds.get(&it.kind).is_some());
+    let target: Vec<&Address> = named.chain(scope.ids().map(|id| &cluster.object(id).address)).collect();
+    let homes = target
+        .iter()
+        .filter_map(|it| it.namespace.as_deref())
+        .chain(scope.namespaces.iter().map(String::as_str))
+        .collect();
+    let mut survey = Survey { context, target, homes, wanted: BTreeSet::new() };
+    if !survey.target.is_empty() {
+        survey.surroundings();
+        survey.controllers();
+        survey.declarations();
+        survey.bodies();
+    }
+    widest(&survey.wanted)
+}
+
+impl<'a> Survey<'a> {
+    fn want(&mut self, mut read: Read) {
+        let snapshot = self.context.cluster.snapshot;
+        let Some(kind) = snapshot.kinds.get(&read.kind) else { return };
+        if !kind.namespaced {
+            read.namespace = None;
+        }
+        if read.kind == SECRET {
+            read.detail = Metadata;
+        }
+        let has_failed = [read.clone(), Read { detail: Full, ..read.clone() }]
+            .iter()
+            .any(|it| snapshot.outcome(it).is_some_and(Result::is_err));
+        if kind.allows(if read.name.is_some() { "get" } else { "list" })
+            && !has_failed
+            && snapshot.covering(&read).is_none()
+        {
+            self.wanted.insert(read);
+        }
+    }
+
+    fn at_home(&mut self, kind: &GroupKind, detail: Detail) {
+        let everywhere = (self.homes.len() > MOST_NAMESPACES).then_some(None);
+        for namespace in self.homes.iter().copied().map(Some).chain(everywhere).collect::<Vec<_>>() {
+            self.want(Read::list(kind, namespace, detail));
+        }
+    }
+
+    fn everywhere(&mut self, kinds: &[Builtin], detail: Detail) {
+        kinds.iter().for_each(|kind| self.want(Read::list(&kind.id(), None, detail)));
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = &'a Kind> + use<'a> {
+        self.context.cluster.snapshot.kinds.iter().filter(|kind| kind.allows("delete") && !kind.id.is_any(EVENTS))
+    }
+
+    fn has(&self, test: impl Fn(&Address) -> bool) -> bool {
+        self.target.iter().any(|address| test(address))
+    }
+
+    /// Whether the target could be, or be part of, somebody's controller, webhook or driver.
+    fn serves(&self) -> bool {
+        self.has(|it| {
+            it.namespace.is_none() || [WORKLOADS, ACCESS, &[ACCOUNT, SERVICE]].iter().any(|kinds| it.kind.is_any(kinds))
+        })
+    }
+
+    /// The target itself, whatever it could own, and whatever could name it or guard it.
+    fn surroundings(&mut self) {
+        let (cluster, serves) = (self.context.cluster, self.serves());
+        let is_finalized = self.context.scope.ids().any(|id| cluster.is_finalized(id));
+        let is_involved = serves || is_finalized || self.has(|it| is_inspected(&it.kind) || !it.kind.is_builtin());
+        // Only an object of cluster scope can own something in any namespace.
+        let owns_anywhere = self.has(|it| it.namespace.is_none() && it.kind != NAMESPACE && it.kind != VOLUME);
+        for kind in self.kinds() {
+            let detail = if is_involved && is_inspected(&kind.id) { Full } else { Metadata };
+            if kind.namespaced {
+                self.at_home(&kind.id, detail);
+            }
+            if !kind.id.is_builtin() || (if kind.namespaced { owns_anywhere } else { serves }) {
+                self.want(Read::list(&kind.id, None, if kind.namespaced { Metadata } else { detail }));
+            }
+        }
+        self.everywhere(&[WEBHOOKS, &[ADMISSION_POLICY, RESTORE_RULE]].concat(), Full);
+        self.everywhere(&[CRD], Metadata);
+        if is_involved {
+            self.everywhere(&[API_SERVICE], Full);
+        }
+        if self.has(|it| it.kind == CLAIM || it.kind == SECRET) {
+            self.everywhere(&[VOLUME, STORAGE_CLASS], Full);
+        }
+        for name in self.homes.clone() {
+            self.want(Read::get(&NAMESPACE.at(None, name), Metadata));
+        }
+        for named in &cluster.request.named {
+            if named.address.kind.is_any(EVENTS) {
+                self.at_home(&named.address.kind, Metadata);
+            }
+            if cluster.snapshot.at(&named.address).is_none() {
+                self.want(Read::get(&named.address, Metadata));
+            }
+        }
+    }
+
+    /// Who finalizes the target, and what the target's own workloads may have put their finalizers on.
+    fn controllers(&mut self) {
+        let Context { cluster, scope } = self.context;
+        let snapshot = cluster.snapshot;
+        let has_work = |id: Id| cluster.is_finalized(id) || cluster.object(id).is(VOLUME);
+        let is_served = scope.ids().any(|id| has_work(id) || cluster.volume_of(id).is_some());
+        if is_served || self.serves() {
+            self.everywhere(ACCESS, Full);
+        }
+        let holds_a_grant = scope.ids().any(|id| cluster.object(id).kind().is_any(ACCESS));
+        if is_served || holds_a_grant || (self.serves() && snapshot.ids().any(has_work)) {
+            self.everywhere(LONG_RUNNING, Full);
+        }
+        let mut grants: BTreeMap<Id, Grant> = BTreeMap::new();
+        for &workload in &cluster.servers {
+            let stops = scope.deletes(workload) || cluster.account_of(workload).is_some_and(|id| scope.deletes(id));
+            let lost = cluster
+                .grants_of(workload)
+                .into_iter()
+                .filter(|grant| stops || grant.parts().any(|id| scope.deletes(id)));
+            grants.extend(lost.map(|grant| (grant.binding, grant)));
+        }
+        for grant in grants.into_values() {
+            let namespace = cluster.object(grant.binding).namespace();
+            for kind in self.kinds().filter(|kind| kind.namespaced && kind.id.is_builtin()) {
+                if cluster.access.updates_kind(grant, &kind.id, "", None).is_some() {
+                    self.want(Read::list(&kind.id, namespace, Metadata));
+                }
+            }
+        }
+        for service in scope.ids().flat_map(|id| called_services(cluster.object(id))) {
+            self.want(Read::list(&service.kind, service.namespace.as_deref(), Full));
+        }
+        for volume in scope.ids().map(|id| cluster.object(id)).filter(|it| it.is(VOLUME)) {
+            volume.claim_address().into_iter().for_each(|claim| self.want(Read::get(&claim, Metadata)));
+        }
+    }
+
+    /// The outside users of the target under the user's rules, and what the target's finalizers would destroy.
+    fn declarations(&mut self) {
+        let Context { cluster, scope } = self.context;
+        for (rule, _) in rules(cluster).filter(|(_, class)| *class == Class::Declared) {
+            if let Some(user) = rule.user.as_ref().filter(|_| self.has(|it| it.kind == rule.needs.kind)) {
+                self.want(Read::list(&user.kind, None, Metadata));
+            }
+        }
+        reach(scope.doomed(cluster).filter(|&id| cluster.is_finalized(id)), |id| {
+            let local = Catalogue::builtin().destruction(cluster.object(id)).into_iter().filter(|it| !it.remote);
+            let entries: Vec<Inventory> = local.flat_map(|destruction| destruction.objects).collect();
+            for entry in &entries {
+                match entry {
+                    Inventory::Object(it) => self.want(Read::list(&it.kind, it.namespace.as_deref(), Metadata)),
+                    Inventory::Labelled(_) => {
+                        self.kinds().for_each(|kind| self.want(Read::list(&kind.id, None, Metadata)))
+                    }
+                }
+            }
+            entries.iter().flat_map(|entry| cluster.inventoried(entry)).collect::<Vec<Id>>()
+        });
+    }
+
+    /// The objects whose spec says what they need, destroy or put back.
+    fn bodies(&mut self) {
+        let Context { cluster, scope } = self.context;
+        let (snapshot, catalogue, serves) = (cluster.snapshot, Catalogue::builtin(), self.serves());
+        let is_custom = |id: &Id| !cluster.object(*id).kind().is_builtin() && !cluster.object(*id).gone;
+        let working =
+            snapshot.ids().filter(|&id| cluster.is_finalized(id) || self.context.is_active(id)).filter(is_custom);
+        let mut needed = reach(working, |id| {
+            let references = cluster.references(id).into_iter().filter(|it| it.certainty != Certainty::Coincidence);
+            references.map(|reference| reference.needed).filter(is_custom)
+        });
+        needed.extend(scope.ids().filter(|&id| is_inspected(cluster.object(id).kind())));
+        for kind in snapshot.kinds.iter() {
+            let mut own_rules = cluster.request.rules.iter().filter(|rule| !rule.paths().is_empty());
+            let is_read = !catalogue.paths(&kind.id).is_empty()
+                || own_rules.any(|it| it.user.as_ref().is_some_and(|user| user.kind == kind.id));
+            // Outside built-in objects are many, and the catalogue only orders by them.
+            let counts = |id: &Id| is_custom(id) || scope.contains(*id) || !cluster.request.rules.is_empty();
+            needed.extend(snapshot.of_kind(&kind.id).filter(|_| is_read).filter(counts));
+            let may_convert = kind.versions.len() > 1 && serves && snapshot.of_kind(&kind.id).next().is_some();
+            needed.extend(snapshot.crd_of(&kind.id).filter(|_| may_convert));
+        }
+
+        let mut groups: BTreeMap<&GroupKind, BTreeMap<Option<&str>, BTreeSet<&Address>>> = BTreeMap::new();
+        for object in
+            needed.into_iter().map(|id| cluster.object(id)).filter(|it| it.body.is_none() && !it.gone && !it.is(SECRET))
+        {
+            groups.entry(object.kind()).or_default().entry(object.namespace()).or_default().insert(&object.address);
+        }
+        for (kind, places) in groups {
+            if places.len() > MOST_NAMESPACES && *kind != POD {
+                self.want(Read::list(kind, None, Full));
+            }
+            for (namespace, addresses) in places {
+                if addresses.len() > MOST_GETS && *kind != CRD {
+                    self.want(Read::list(kind, namespace, Full));
+                }
+                // A list that was made before the object appeared or changed does not count.
+                let gets = addresses.into_iter().map(|address| Read::get(address, Full));
+                self.wanted.extend(gets.filter(|get| snapshot.outcome(get).is_none()));
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The thin shell of I/O around a [`Run`].
+
+use std::pin::pin;
+
+use derig_core::builtin::PIN;
+use derig_core::identity::GroupKind;
+use derig_core::kinds::Kind;
+use derig_core::run::{Command, Event, Input, Outcome, Reply, Run, Write};
+use derig_core::snapshot::Id;
+use futures::future::join_all;
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use crate::api::Api;
+use crate::record::Record;
+use crate::writes::Prepared;
+use crate::{reads, watches};
+
+/// Dropping it ends every request and watch.
+struct Requests<'a> {
+    api: &'a Api,
+    record: Option<&'a Record>,
+    tasks: JoinSet<()>,
+    inputs: UnboundedSender<Input>,
+}
+
+/// Runs until the run ends or `interrupt` completes. `report` gets each step's events.
+///
+/// Without a `record`, no finalizer but derig's own is removed.
+pub async fn execute(
+    api: &Api,
+    mut run: Run,
+    record: Option<&Record>,
+    interrupt: impl Future<Output = ()>,
+    mut report: impl FnMut(&[Event]),
+) -> Outcome {
+    let (inputs, mut answers) = mpsc::unbounded_channel();
+    let mut requests = Requests { api, record, tasks: JoinSet::new(), inputs };
+    let (began, mut interrupt, mut batch) = (Instant::now(), pin!(interrupt), Vec::new());
+    loop {
+        let now = began.elapsed();
+        let events: Vec<Event> =
+            run.step(now).into_iter().filter_map(|command| requests.start(&run, command)).collect();
+        report(&events);
+        if run.has_ended() {
+            return run.outcome();
+        }
+        let wake = run.wakes_at(now).and_then(|time| began.checked_add(time));
+        tokio::select! {
+            () = &mut interrupt => batch.push(Input::Interrupted),
+            _ = answers.recv_many(&mut batch, usize::MAX) => {}
+            () = sleep_until(wake.unwrap_or(began)), if wake.is_some() => {}
+        }
+        let now = began.elapsed();
+        batch.drain(..).for_each(|input| run.accept(now, input));
+        while let Some(ended) = requests.tasks.try_join_next() {
+            ended.expect("a request's task does not panic");
+        }
+    }
+}
+
+fn kind_of(run: &Run, kind: &GroupKind) -> Kind {
+    run.snapshot().kinds.get(kind).expect("only served kinds are read").clone()
+}
+
+impl Requests<'_> {
+    /// An event is handed back.
+    fn start(&mut self, run: &Run, command: Command) -> Option<Event> {
+        let (api, inputs) = (self.api.clone(), self.inputs.clone());
+        let send = move |input| _ = inputs.send(input);
+        match command {
+            Command::Report(event) => return Some(event),
+            _ if run.has_ended() => {}
+            Command::Read(batch) => {
+                let kinds: Vec<Kind> = batch.reads.iter().map(|read| kind_of(run, &read.kind)).collect();
+                self.tasks.spawn(async move {
+                    let replies =
+                        join_all(kinds.iter().zip(&batch.reads).map(|(kind, read)| reads::read(&api, kind, read)))
+                            .await;
+                    send(Input::Read(batch, replies.into_iter().map(|reply| reply.map_err(reads::failure)).collect()));
+                });
+            }
+            Command::Watch(read, version) => {
+                let kind = kind_of(run, &read.kind);
+                self.tasks.spawn(async move { watches::watch(&api, &kind, read, version, send).await });
+            }
+            Command::Write(id, write) => {
+                let reply = self.write(run, id, &write);
+                self.tasks.spawn(async move { send(Input::Wrote(id, write, reply.await)) });
+            }
+        }
+        None
+    }
+
+    fn write(&self, run: &Run, id: Id, write: &Write) -> impl Future<Output = Reply> + use<> {
+        let (api, object) = (self.api.clone(), &run.snapshot()[id]);
+        let (kind, is_aggregated) = (kind_of(run, object.kind()), run.snapshot().is_aggregated(object.kind()));
+        let prepared = Prepared::new(&kind, object, write, false);
+        let to_save = matches!(write, Write::RemoveFinalizer(name) if name != PIN)
+            .then(|| (self.record.cloned(), object.clone()));
+        async move {
+            let saved = match to_save {
+                Some((Some(record), object)) => record.save(&api, &kind, &object).await,
+                Some((None, _)) => Err("there is nowhere to save it first".to_owned()),
+                None => Ok(()),
+            };
+            match saved {
+                Ok(()) => prepared.send(&api, is_aggregated).await,
+                Err(message) => Reply::Failed { message, retry_after: None },
+            }
+        }
+    }
+}

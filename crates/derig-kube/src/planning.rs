@@ -1,0 +1,107 @@
+//! Getting a planner the reads and dry runs that it asks for.
+
+use derig_core::denial::Denial;
+use derig_core::identity::{Address, GroupKind};
+use derig_core::kinds::{Kind, Kinds};
+use derig_core::plan::{self, Next, Plan, Planner};
+use derig_core::probes::Probe;
+use derig_core::request::Request as Wish;
+use derig_core::run::Write;
+use derig_core::snapshot::{Detail, Id, Snapshot};
+use derig_core::target::{Named, Selection};
+use futures::future::join_all;
+
+use crate::api::{self, Api, Request, path};
+use crate::reads;
+use crate::writes::{Prepared, review_deletion};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("lost the connection to the cluster while reading {kind}: {error}")]
+    Unreachable { kind: GroupKind, error: api::Error },
+    #[error("the selector cannot be used on {kind}: {error}")]
+    Selector { kind: GroupKind, error: api::Error },
+    #[error(transparent)]
+    Plan(#[from] plan::Error),
+}
+
+/// A silent aggregated API or conversion webhook is one broken kind, not a lost cluster.
+fn is_fatal(kind: &GroupKind, error: &api::Error) -> bool {
+    error.code() == Some(401) || (matches!(error, api::Error::Transport(_)) && kind.is_builtin())
+}
+
+fn served<'a>(kinds: &'a Kinds, kind: &GroupKind) -> &'a Kind {
+    kinds.get(kind).expect("only served kinds are selected or read")
+}
+
+/// Adds the selections to the request. A selector is turned into names now, so that a yes covers just those.
+pub async fn select(api: &Api, kinds: &Kinds, selections: Vec<Selection>, wish: &mut Wish) -> Result<(), Error> {
+    for selection in selections {
+        let (kind, namespace, labels, fields) = match selection {
+            Selection::Object(named) => {
+                wish.named.push(named);
+                continue;
+            }
+            Selection::Matching { kind, namespace, labels, fields } => (kind, namespace, labels, fields),
+        };
+        let request = Request::get(path(served(kinds, &kind), namespace.as_deref(), None))
+            .query("labelSelector", labels.unwrap_or_default())
+            .query("fieldSelector", fields.unwrap_or_default());
+        match reads::list(api, served(kinds, &kind), Detail::Metadata, request).await {
+            Ok(found) => wish.named.extend(found.objects.into_iter().map(|object| Named::outright(object.address))),
+            Err(error) if is_fatal(&kind, &error) => return Err(Error::Unreachable { kind, error }),
+            Err(error) if error.code() == Some(400) => return Err(Error::Selector { kind, error }),
+            Err(error) => wish
+                .obstacles
+                .push((Address::new(kind, namespace.as_deref(), "*"), format!("cannot be listed: {error}"))),
+        }
+    }
+    Ok(())
+}
+
+/// Changes nothing in the cluster.
+pub async fn plan(api: &Api, planner: &mut Planner) -> Result<Plan, Error> {
+    loop {
+        match planner.advance()? {
+            Next::Plan(plan) => return Ok(*plan),
+            Next::Read(wanted) => {
+                let (kinds, horizon) = (&planner.snapshot.kinds, planner.snapshot.next_id());
+                let replies =
+                    join_all(wanted.iter().map(|read| reads::read(api, served(kinds, &read.kind), read))).await;
+                for (read, reply) in wanted.into_iter().zip(replies) {
+                    match reply {
+                        Err(error) if is_fatal(&read.kind, &error) => {
+                            return Err(Error::Unreachable { kind: read.kind, error });
+                        }
+                        reply => drop(planner.snapshot.record(read, horizon, reply.map_err(reads::failure))),
+                    }
+                }
+            }
+            Next::Probe(probes) => {
+                let verdicts = join_all(probes.iter().map(|it| probe(api, &planner.snapshot, it))).await;
+                probes.into_iter().zip(verdicts).for_each(|(probe, denial)| planner.history.record(probe, denial));
+            }
+        }
+    }
+}
+
+async fn probe(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Option<Denial> {
+    let dry_run = async |id: Id, write: Write| {
+        let (object, kind) = (&snapshot[id], served(&snapshot.kinds, snapshot[id].kind()));
+        match write {
+            _ if !snapshot.is_aggregated(&kind.id) => Prepared::new(kind, object, &write, true).probe(api).await,
+            Write::Delete { .. } => review_deletion(api, kind, object.namespace(), Some(object.name())).await,
+            _ => None,
+        }
+    };
+    match probe {
+        Probe::Kind(kind, namespace) => {
+            review_deletion(api, served(&snapshot.kinds, kind), namespace.as_deref(), None).await
+        }
+        Probe::Delete(id) => dry_run(*id, Write::Delete { exact: false }).await,
+        Probe::Patch(id, name) if snapshot[*id].has_finalizer(name) => {
+            dry_run(*id, Write::RemoveFinalizer(name.clone())).await
+        }
+        Probe::Patch(id, name) => dry_run(*id, Write::AddFinalizer(name.clone())).await,
+    }
+}

@@ -1,0 +1,55 @@
+//! A watch, as inputs to a run.
+
+use std::time::Duration;
+
+use derig_core::builtin::NAMESPACE;
+use derig_core::kinds::Kind;
+use derig_core::object::Wire;
+use derig_core::run::Input;
+use derig_core::snapshot::Read;
+use futures::StreamExt;
+use serde::Deserialize;
+
+use crate::api::{Api, Request, path};
+use crate::reads::Decoder;
+
+/// A connection can die without a word, so no watch is trusted for longer than this.
+const LIFETIME: Duration = Duration::from_secs(120);
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    object: Wire,
+}
+
+/// Sends each change, and then that the watch has ended, for whatever reason.
+pub(crate) async fn watch(api: &Api, kind: &Kind, read: Read, version: Option<String>, send: impl Fn(Input)) {
+    let decoder = Decoder::new(kind, read.detail);
+    let collection = Request::get(path(kind, read.namespace.as_deref(), None));
+    let request = match (&read.name, &version) {
+        // Only on this path does a Role in a namespace allow watching the Namespace itself.
+        (Some(name), _) if kind.id == NAMESPACE => {
+            Request::get(path(kind, None, Some(name)).replacen("/v1/", "/v1/watch/", 1))
+        }
+        (Some(name), _) => collection.query("fieldSelector", format!("metadata.name={name}")),
+        (None, version) => collection.query("resourceVersion", version.as_deref().unwrap_or_default()),
+    };
+    let follow = async {
+        let mut lines = api.watch(decoder.limit(request)).await.ok()?;
+        if version.is_none() {
+            send(Input::WatchBegan(read.clone()));
+        }
+        loop {
+            let event: Event = serde_json::from_str(&lines.next().await?.ok()?).ok()?;
+            let object = decoder.object(event.object);
+            match event.r#type.as_str() {
+                "ADDED" | "MODIFIED" => send(Input::Seen(Box::new(object))),
+                "DELETED" => send(Input::Went(object.uid)),
+                "BOOKMARK" => {}
+                _ => return None::<()>,
+            }
+        }
+    };
+    _ = tokio::time::timeout(LIFETIME, follow).await;
+    send(Input::WatchEnded(read));
+}

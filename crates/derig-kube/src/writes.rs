@@ -1,0 +1,97 @@
+//! The only requests by which a teardown changes a cluster, and their dry runs.
+
+use derig_core::denial::{Denial, Denier};
+use derig_core::kinds::Kind;
+use derig_core::object::{Object, Wire};
+use derig_core::run::{Reply, Write};
+use derig_core::snapshot::Detail;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::api::{Api, Error, Request, path};
+use crate::reads::Decoder;
+
+/// A write, bound to the UID of one object.
+pub(crate) struct Prepared {
+    request: Request,
+    decoder: Decoder,
+    is_deletion: bool,
+}
+
+impl Prepared {
+    pub fn new(kind: &Kind, object: &Object, write: &Write, dry_run: bool) -> Self {
+        let path = path(kind, object.namespace(), Some(object.name()));
+        let mut preconditions = json!({"uid": object.uid});
+        if *write != (Write::Delete { exact: false }) && !dry_run {
+            preconditions["resourceVersion"] = json!(object.resource_version);
+        }
+        let present = object.pending_finalizers().map(|finalizer| &finalizer.name);
+        let finalizers: Option<Vec<&String>> = match write {
+            Write::Delete { .. } => None,
+            Write::AddFinalizer(name) => Some(present.chain([name]).collect()),
+            Write::RemoveFinalizer(name) => Some(present.filter(|other| *other != name).collect()),
+        };
+        let request = if let Some(finalizers) = finalizers {
+            preconditions["finalizers"] = json!(finalizers);
+            let patch = Request::merge_patch(path, json!({"metadata": preconditions})).query("fieldManager", "derig");
+            if dry_run { patch.query("dryRun", "All") } else { patch }
+        } else {
+            // The server ignores the query of a DELETE that has a body.
+            let dry_runs: &[&str] = if dry_run { &["All"] } else { &[] };
+            Request::delete(
+                path,
+                json!({"propagationPolicy": "Background", "preconditions": preconditions, "dryRun": dry_runs}),
+            )
+        };
+        let is_deletion = matches!(write, Write::Delete { .. });
+        Self { request: request.metadata_only(), decoder: Decoder::new(kind, Detail::Metadata), is_deletion }
+    }
+
+    /// One attempt. An aggregated API's word that an object has gone is not taken.
+    pub async fn send(self, api: &Api, is_aggregated: bool) -> Reply {
+        let answer = match api.send::<Value>(self.request).await {
+            Ok(answer) => answer,
+            Err(error) => return reply_to(error),
+        };
+        let object = Wire::deserialize(&answer)
+            .ok()
+            .filter(|_| answer["kind"] != "Status")
+            .map(|wire| self.decoder.object(wire));
+        match object {
+            Some(object) if object.terminating() || !self.is_deletion => Reply::Changed(Box::new(object)),
+            _ if is_aggregated || !self.is_deletion => Reply::Unclear,
+            _ => Reply::Gone,
+        }
+    }
+
+    /// The server's verdict on a dry run. A fault is none.
+    pub async fn probe(self, api: &Api) -> Option<Denial> {
+        let mut reply = api.send::<Value>(self.request.clone()).await.err().map(reply_to)?;
+        if matches!(reply, Reply::Failed { .. }) {
+            reply = api.send_patiently::<Value>(self.request).await.err().map(reply_to)?;
+        }
+        if let Reply::Denied(denial) = reply { Some(denial) } else { None }
+    }
+}
+
+fn reply_to(error: Error) -> Reply {
+    let retry_after = error.retry_after();
+    let message = error.clone().without_values().to_string();
+    match (error.code().and_then(|code| Denial::of(code, &message)), error.code()) {
+        (Some(denial), _) => Reply::Denied(denial),
+        _ if error.is_not_found() => Reply::Gone,
+        (None, Some(404 | 409)) => Reply::Unclear,
+        _ => Reply::Failed { message, retry_after },
+    }
+}
+
+/// RBAC's verdict on deleting one object of a kind, or with no name all of them. `None` unless the server says no.
+pub(crate) async fn review_deletion(
+    api: &Api,
+    kind: &Kind,
+    namespace: Option<&str>,
+    name: Option<&str>,
+) -> Option<Denial> {
+    let may = api.may("delete", kind, namespace, name).await;
+    (!may).then(|| Denial { by: Denier::Rbac, message: format!("deleting {} is forbidden", kind.plural) })
+}

@@ -1,0 +1,150 @@
+//! Lines, columns and lists of objects that stay short however many there are.
+
+use std::collections::BTreeMap;
+
+use derig_core::plan::report::ObjectRef;
+
+/// How many objects of a group are named.
+const NAMED: usize = 3;
+/// How many groups a section shows.
+const GROUPS: usize = 12;
+/// A wider left column puts its reason on the next line.
+const LEFT_WIDTH: usize = 52;
+pub const SEE_JSON: &str = "-o json lists them all";
+
+/// Text that cannot move the cursor, start a line, or reverse what follows it.
+pub fn inert(text: &str) -> String {
+    let is_active =
+        |letter: char| letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|letter| if is_active(letter) { letter.escape_default().to_string() } else { letter.to_string() })
+        .collect()
+}
+
+/// `1 Ingress`, `2 Ingresses`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match noun {
+        _ if count == 1 => format!("1 {noun}"),
+        _ if ["ss", "us", "x", "ch", "sh"].iter().any(|end| noun.ends_with(end)) => format!("{count} {noun}es"),
+        _ if noun.ends_with('s') => format!("{count} {noun}"),
+        _ => match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+            Some(stem) => format!("{count} {stem}ies"),
+            None => format!("{count} {noun}s"),
+        },
+    }
+}
+
+/// `2 Deployments, 4 Secrets and 21 more`, from kinds in the order of their interest.
+pub fn tally<'a>(kinds: impl IntoIterator<Item = (&'a str, usize)>) -> String {
+    let kinds: Vec<_> = kinds.into_iter().collect();
+    let shown = if kinds.len() > NAMED + 1 { NAMED } else { kinds.len() };
+    let mut parts: Vec<String> = kinds[..shown].iter().map(|(kind, count)| counted(*count, kind)).collect();
+    let rest: usize = kinds[shown..].iter().map(|(_, count)| count).sum();
+    parts.extend((rest > 0).then(|| format!("{rest} more")));
+    match parts.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
+pub fn tally_of<'a>(objects: impl IntoIterator<Item = &'a ObjectRef>) -> String {
+    let mut kinds: BTreeMap<&str, usize> = BTreeMap::new();
+    objects.into_iter().for_each(|object| *kinds.entry(&object.kind).or_default() += 1);
+    let mut kinds: Vec<_> = kinds.into_iter().collect();
+    kinds.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    tally(kinds)
+}
+
+/// `Database shop/orders, billing and 3 more`, for objects of one kind.
+pub fn names(objects: &[&ObjectRef]) -> String {
+    let Some((first, others)) = objects.split_first() else { return String::new() };
+    let shown = if objects.len() > NAMED + 1 { NAMED } else { objects.len() };
+    let is_one_place = objects[..shown].iter().all(|object| object.namespace == first.namespace);
+    let mut text = first.to_string();
+    for object in &others[..shown - 1] {
+        let place = object.namespace.as_ref().filter(|_| !is_one_place).map(|namespace| format!("{namespace}/"));
+        text += &format!(", {}{}", place.unwrap_or_default(), object.name);
+    }
+    if shown < objects.len() { format!("{text} and {} more", objects.len() - shown) } else { text }
+}
+
+/// What a row says of one object.
+pub struct Item<'a> {
+    pub object: &'a ObjectRef,
+    pub reason: &'a str,
+    pub bytes: Option<u64>,
+}
+
+/// One row for each kind and reason. Past a limit, rows stand for a whole kind, and then the rest are only counted.
+pub fn rows<'a>(items: impl IntoIterator<Item = Item<'a>>) -> Vec<(String, String)> {
+    let mut kinds: BTreeMap<&str, BTreeMap<&str, Vec<Item>>> = BTreeMap::new();
+    for item in items {
+        kinds.entry(&item.object.kind).or_default().entry(item.reason).or_default().push(item);
+    }
+    let is_crowded = kinds.values().map(BTreeMap::len).sum::<usize>() > GROUPS;
+    let mut groups: Vec<(Vec<Item>, String)> = Vec::new();
+    for reasons in kinds.into_values() {
+        let is_merged = reasons.len() > NAMED + 1 || (is_crowded && reasons.len() > 2);
+        let mut own: Vec<_> = reasons.into_iter().map(|(reason, items)| (items, reason.to_owned())).collect();
+        own.sort_by_key(|(items, _)| (std::cmp::Reverse(items.len()), items[0].object));
+        if is_merged {
+            let rest: Vec<Item> = own.drain(2..).flat_map(|(items, _)| items).collect();
+            own.push((rest, "for other reasons".to_owned()));
+        }
+        groups.extend(own);
+    }
+    let rest = groups.split_off(if groups.len() > 2 * GROUPS { 2 * GROUPS - 1 } else { groups.len() });
+    let row = |(items, reason): (Vec<Item>, String)| {
+        let bytes = items.iter().filter_map(|item| item.bytes).reduce(u64::saturating_add);
+        let size = bytes.map(|bytes| format!(" ({})", indicatif::HumanBytes(bytes))).unwrap_or_default();
+        (names(&items.iter().map(|item| item.object).collect::<Vec<_>>()) + &size, reason)
+    };
+    let mut rows: Vec<_> = groups.into_iter().map(row).collect();
+    if !rest.is_empty() {
+        rows.push((
+            format!("and {}", tally_of(rest.iter().flat_map(|(items, _)| items).map(|item| item.object))),
+            SEE_JSON.to_owned(),
+        ));
+    }
+    rows
+}
+
+/// Text for a terminal. Every line is made [`inert`].
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        self.0 += inert(text.as_ref()).trim_end();
+        self.0.push('\n');
+    }
+
+    pub fn paragraph(&mut self, text: impl AsRef<str>) {
+        self.0.push('\n');
+        self.line(text);
+    }
+
+    pub fn columns(&mut self, rows: &[(String, String)]) {
+        let widths = rows.iter().filter(|(_, right)| !right.is_empty()).map(|(left, _)| left.chars().count());
+        let width = widths.filter(|width| *width <= LEFT_WIDTH).max().unwrap_or(8);
+        for (left, right) in rows {
+            if left.chars().count() > width && !right.is_empty() {
+                self.line(format!("  {left}"));
+                self.line(format!("  {:width$}   {right}", ""));
+            } else {
+                self.line(format!("  {left:width$}   {right}"));
+            }
+        }
+    }
+
+    pub fn section(&mut self, title: &str, rows: &[(String, String)]) {
+        if !rows.is_empty() {
+            self.paragraph(title);
+            self.columns(rows);
+        }
+    }
+
+    pub fn into_text(self) -> String {
+        self.0
+    }
+}

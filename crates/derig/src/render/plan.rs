@@ -1,0 +1,80 @@
+//! A plan as text: first what a person must weigh, then the order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use derig_core::plan::report::{Note, Refusal, Report};
+use derig_core::request::Risk;
+
+use super::layout::{Item, Page, SEE_JSON, counted, rows};
+use super::{Origin, order};
+
+/// How many parts of the target, and how many ways forward for one risk, are spelt out.
+const SHOWN: usize = 4;
+
+pub fn note_rows(notes: &[Note]) -> Vec<(String, String)> {
+    rows(notes.iter().map(|note| Item { object: &note.object, reason: &note.reason, bytes: note.bytes }))
+}
+
+pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let more = names.len().saturating_sub(SHOWN);
+    let shown = names.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
+}
+
+pub fn text(origin: &Origin, report: &Report) -> String {
+    let mut page = Page::default();
+    let cluster = format!("{} ({}), as {}", origin.context, origin.server, origin.user);
+    page.line(match &origin.dump {
+        None => format!("Context {cluster}"),
+        Some(files) if origin.server.is_empty() => format!("From {files}"),
+        Some(files) => format!("From {files}, a dump of context {cluster}"),
+    });
+    let targets = some_of(report.targets.iter().map(String::as_str));
+    match (report.objects, targets.as_str()) {
+        (0, _) if report.refused => {}
+        (0, "") => page.paragraph("Nothing matches the target."),
+        (0, _) => page.paragraph(format!("Delete {targets}: no objects are left")),
+        (count, _) => page.paragraph(format!("Delete {targets}: {}", counted(count, "object"))),
+    }
+    page.section("Data lost", &note_rows(&report.data_lost));
+    page.section("Outside the target", &note_rows(&report.outside));
+    page.section("Stays", &note_rows(&report.stays));
+    page.section("Not seen", &report.unseen.iter().map(|line| (line.clone(), String::new())).collect::<Vec<_>>());
+    page.section("Warnings", &note_rows(&report.warnings));
+    if !report.refused {
+        page.section("Order", &order::rows(&report.steps));
+        report.plain_deletion.iter().for_each(|line| page.paragraph(line));
+    }
+    refusals(&mut page, report);
+    page.into_text()
+}
+
+fn refusals(page: &mut Page, report: &Report) {
+    let mut risks: BTreeMap<Option<Risk>, Vec<&Refusal>> = BTreeMap::new();
+    report.refusals.iter().for_each(|refusal| risks.entry(refusal.risk).or_default().push(refusal));
+    for (risk, refusals) in risks {
+        let title = risk.map_or_else(|| "Refused".to_owned(), |risk| format!("Refused: {}", risk.name()));
+        page.section(
+            &title,
+            &rows(refusals.iter().map(|it| Item { object: &it.object, reason: &it.reason, bytes: None })),
+        );
+        let remedies: BTreeSet<&str> =
+            refusals.iter().map(|it| it.remedy.as_str()).filter(|it| !it.is_empty()).collect();
+        remedies.iter().take(SHOWN).for_each(|remedy| page.line(format!("  Way forward: {remedy}")));
+        if remedies.len() > SHOWN {
+            page.line(format!("  There are more ways forward; {SEE_JSON}"));
+        }
+        risk.into_iter().for_each(|risk| page.line(format!("  To accept the harm: --allow {}", risk.name())));
+    }
+    let refused: BTreeSet<&str> = report.refusals.iter().map(|refusal| refusal.target.as_str()).collect();
+    if report.refused {
+        let has_others = report.targets.iter().any(|target| !refused.contains(target.as_str()));
+        page.paragraph(if has_others {
+            "Nothing was changed. --keep-going deletes the targets that are not refused."
+        } else {
+            "Nothing was changed."
+        });
+    } else if !refused.is_empty() {
+        page.paragraph(format!("Left out by --keep-going: {}", some_of(refused.into_iter())));
+    }
+}

@@ -1,0 +1,91 @@
+//! A run's events: a live line on a terminal, plain lines elsewhere, or JSON Lines.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use derig_core::builtin::is_foreign;
+use derig_core::plan::report::ObjectRef;
+use derig_core::run::{Event, Outcome};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::layout::inert;
+use super::{json_line, outcome, print};
+use crate::args::Output;
+
+const TICK: Duration = Duration::from_millis(120);
+
+pub struct Progress {
+    is_json: bool,
+    bar: Option<ProgressBar>,
+    /// What is terminating, and the finalizers that it had then.
+    waiting: BTreeMap<ObjectRef, String>,
+    has_printed: bool,
+}
+
+impl Progress {
+    pub fn new(output: Output) -> Self {
+        let is_json = output == Output::Json;
+        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout());
+        let bar = (!is_json && io::stdout().is_terminal() && !bar.is_hidden()).then(|| {
+            bar.set_style(
+                ProgressStyle::with_template("{spinner} {elapsed} {pos} gone {wide_msg}")
+                    .expect("the template is valid"),
+            );
+            bar.enable_steady_tick(TICK);
+            bar
+        });
+        Self { is_json, bar, waiting: BTreeMap::new(), has_printed: false }
+    }
+
+    pub fn notice(&mut self, message: String) {
+        self.show(&[Event::Notice { message }]);
+    }
+
+    pub fn show(&mut self, events: &[Event]) {
+        if self.is_json {
+            return print(&events.iter().map(|event| json_line("Event", event)).collect::<String>());
+        }
+        let mut lines: String =
+            events.iter().filter_map(|event| self.line(event)).map(|line| inert(&line) + "\n").collect();
+        if !lines.is_empty() && !std::mem::replace(&mut self.has_printed, true) {
+            lines.insert(0, '\n');
+        }
+        let Some(bar) = &self.bar else { return print(&lines) };
+        if !lines.is_empty() {
+            bar.suspend(|| print(&lines));
+        }
+        let more = if self.waiting.len() > 1 { format!(" and {} more", self.waiting.len() - 1) } else { String::new() };
+        let first = self.waiting.first_key_value();
+        bar.set_message(
+            first.map(|(object, by)| inert(&format!("- waiting for {object}{by}{more}"))).unwrap_or_default(),
+        );
+    }
+
+    /// `None` for what the live line shows instead.
+    fn line(&mut self, event: &Event) -> Option<String> {
+        match event {
+            Event::Terminating { object, finalizers } => {
+                let working: Vec<&str> =
+                    finalizers.iter().map(String::as_str).filter(|name| is_foreign(name)).collect();
+                let by = if working.is_empty() { String::new() } else { format!(" ({})", working.join(", ")) };
+                self.waiting.insert(object.clone(), by.clone());
+                self.bar.is_none().then(|| format!("deleting {object}{by}"))
+            }
+            Event::Gone { object } => {
+                self.waiting.remove(object);
+                self.bar.iter().for_each(|bar| bar.inc(1));
+                self.bar.is_none().then(|| format!("gone     {object}"))
+            }
+            Event::FinalizerAdded { object, finalizer } => Some(format!("added    {finalizer} to {object}")),
+            Event::FinalizerRemoved { object, finalizer } => Some(format!("removed  {finalizer} from {object}")),
+            Event::Retrying { object, message } => Some(format!("retrying {object}: {message}")),
+            Event::Notice { message } => Some(message.clone()),
+        }
+    }
+
+    pub fn finish(self, outcome: &Outcome, took: Duration) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        print(&if self.is_json { json_line("Result", outcome) } else { outcome::text(outcome, took) });
+    }
+}

@@ -91,6 +91,15 @@ struct ManagedFields {
 struct Fields {
     #[serde(default, rename = "f:metadata")]
     metadata: MetadataFields,
+    #[serde(rename = "f:status")]
+    status: Option<IgnoredAny>,
+}
+
+impl ManagedFields {
+    /// Times count whole seconds, and within one a controller has often added its finalizer or status.
+    fn seniority(&self) -> (Option<Timestamp>, bool) {
+        (self.time, !self.fields_v1.metadata.finalizers.is_empty() || self.fields_v1.status.is_some())
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -139,7 +148,7 @@ impl Wire {
             finalizers: metadata.finalizers.into_iter().flatten().map(finalizer).collect(),
             created: metadata.creation_timestamp,
             deleted: metadata.deletion_timestamp,
-            creator: managed.iter().min_by_key(|entry| entry.time).map(|entry| entry.manager.clone()),
+            creator: managed.iter().min_by_key(|entry| entry.seniority()).map(|entry| entry.manager.clone()),
             body,
             gone: false,
         }

@@ -120,7 +120,9 @@ fn add_waves(cluster: &Cluster, marked: &[Id], needs: &mut Needs) {
         let wave = cluster.marks(id).find_map(stated);
         let listed = cluster.listing(id).map(|listing| listing.source.clone());
         let tracked = || cluster.marks(id).find_map(|marks| marks.argo_application().map(str::to_owned));
-        let loose = || wave.map(|_| cluster.object(id).namespace().unwrap_or_default().to_owned());
+        // Outside any set, the default wave counts only for objects whose order could matter.
+        let counts = wave.is_some() || cluster.is_finalized(id);
+        let loose = || counts.then(|| cluster.object(id).namespace().unwrap_or_default().to_owned());
         if let Some(set) = listed.or_else(tracked).or_else(loose) {
             sets.entry(set).or_default().entry(wave.unwrap_or_default()).or_default().push(id);
         }

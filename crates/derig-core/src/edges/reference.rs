@@ -1,12 +1,16 @@
 //! A finalized object needs what it names, and what that names in turn.
 
 use super::{Class, Context, Needs};
+use crate::builtin::{CLAIM, VOLUME};
 use crate::inspect::reach;
+use crate::snapshot::Id;
 use crate::inspect::references::Certainty;
 
 pub(super) fn add(context: Context, needs: &mut Needs) {
     let Context { cluster, scope } = context;
-    let users = scope.ids().filter(|&id| context.is_active(id) && !cluster.object(id).is_workload());
+    // What workloads and storage need is known exactly.
+    let is_opaque = |id: &Id| !cluster.object(*id).is_workload() && !cluster.object(*id).kind().is_any(&[CLAIM, VOLUME]);
+    let users = scope.ids().filter(|&id| context.is_active(id)).filter(is_opaque);
     reach(users, |user| {
         let mut onward = Vec::new();
         for reference in cluster.references(user) {

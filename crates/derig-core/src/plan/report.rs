@@ -167,8 +167,8 @@ impl Report {
         self.refused = !harms.is_empty();
         self.refusals = harms.iter().chain(skipped).map(refusal).collect();
         self.refusals.sort();
-        self.refusals
-            .dedup_by(|a, b| (a.risk, &a.object, &a.target) == (b.risk, &b.object, &b.target) && a.risk.is_some());
+        // One way forward answers all the reasons for which an object is stranded.
+        self.refusals.dedup_by(|a, b| (a.risk, &a.object, &a.remedy, &a.target) == (b.risk, &b.object, &b.remedy, &b.target) && a.risk == Some(Risk::Strands));
     }
 
     /// What this plan holds that a yes to an earlier one did not cover.

@@ -68,6 +68,13 @@ pub fn names(objects: &[&ObjectRef]) -> String {
     if shown < objects.len() { format!("{text} and {} more", objects.len() - shown) } else { text }
 }
 
+/// As Kubernetes writes it, to the nearest tenth.
+fn quantity(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10) as usize;
+    let number = (bytes as f64 / 1024f64.powi(power as i32) * 10.0).round() / 10.0;
+    format!("{number}{}", ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power])
+}
+
 /// What a row says of one object.
 pub struct Item<'a> {
     pub object: &'a ObjectRef,
@@ -96,7 +103,7 @@ pub fn rows<'a>(items: impl IntoIterator<Item = Item<'a>>) -> Vec<(String, Strin
     let rest = groups.split_off(if groups.len() > 2 * GROUPS { 2 * GROUPS - 1 } else { groups.len() });
     let row = |(items, reason): (Vec<Item>, String)| {
         let bytes = items.iter().filter_map(|item| item.bytes).reduce(u64::saturating_add);
-        let size = bytes.map(|bytes| format!(" ({})", indicatif::HumanBytes(bytes))).unwrap_or_default();
+        let size = bytes.map(|bytes| format!(" ({})", quantity(bytes))).unwrap_or_default();
         (names(&items.iter().map(|item| item.object).collect::<Vec<_>>()) + &size, reason)
     };
     let mut rows: Vec<_> = groups.into_iter().map(row).collect();

@@ -48,7 +48,7 @@ fn bucket_that_comes_back(returns: usize) -> Scene {
     scene.apply(&Operator::new("syncer", "Bucket").managing("Bucket").manifest(&scene));
     scene.while_running("Deployment syncer", move |client| {
         if returned.load(Ordering::Relaxed) < returns && !client.exists("Bucket phoenix")? {
-            client.apply("Bucket phoenix: {}")?;
+            client.apply("Bucket phoenix: {spec: {size: 1}}")?;
             returned.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())

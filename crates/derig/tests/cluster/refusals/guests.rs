@@ -17,7 +17,7 @@ fn balancer() -> (Scene, String) {
 }
 
 fn add_marked_service(scene: &Scene) {
-    scene.apply("Service storefront: {finalizers: [elsewhere.invalid/keep], spec: {ports: [{port: 80}]}}");
+    scene.apply("Service storefront: {finalizers: [elsewhere.example/keep], spec: {ports: [{port: 80}]}}");
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn guest_finalizers_are_removed_only_when_asked_and_their_objects_never() {
 
     scene.assert_gone(&operator);
     scene.assert_intact("Service storefront");
-    scene.assert_finalizers("Service storefront", &["elsewhere.invalid/keep"]);
+    scene.assert_finalizers("Service storefront", &["elsewhere.example/keep"]);
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_run_killed_while_the_controller_stops_still_gets_its_finalizers_removed() {
     scene.delete(REMOVING).exits(0);
 
     scene.assert_gone(&operator);
-    scene.assert_finalizers("Service storefront", &["elsewhere.invalid/keep"]);
+    scene.assert_finalizers("Service storefront", &["elsewhere.example/keep"]);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn allowed_guest_finalizers_are_left_in_place() {
     scene.delete("-f operator.yaml --allow guests").exits(0);
 
     scene.assert_gone(&operator);
-    scene.assert_finalizers("Service storefront", &["elsewhere.invalid/keep", "$group/cleanup"]);
+    scene.assert_finalizers("Service storefront", &["elsewhere.example/keep", "$group/cleanup"]);
 }
 
 #[test]

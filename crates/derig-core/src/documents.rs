@@ -58,8 +58,21 @@ pub fn parse(source: &str, bytes: &[u8]) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || read(&text))
         .and_then(|roots| roots.into_iter().try_for_each(|root| flatten(root, &mut documents)))
-        .map_err(|Fault { line, problem }| Error::Malformed { file: source.to_owned(), line, problem })?;
+        .map_err(|Fault { line, problem }| {
+            let advice = text.lines().nth(line.saturating_sub(1)).map_or("", advice);
+            Error::Malformed { file: source.to_owned(), line, problem: problem + advice }
+        })?;
     Ok(documents)
+}
+
+/// Names what copying from a web page has left on a faulty line, which a parser's message does not.
+fn advice(line: &str) -> &'static str {
+    match line.trim_start_matches(' ') {
+        line if line.starts_with("```") => "; remove the Markdown fence",
+        line if line.starts_with("//") => "; `//` starts no comment in JSON or YAML",
+        line if line.contains('\u{a0}') => "; replace this line's no-break spaces with plain ones",
+        _ => "",
+    }
 }
 
 struct Fault {
@@ -75,11 +88,13 @@ struct Root {
 }
 
 fn read(text: &str) -> Result<Vec<Root>, Fault> {
-    if !text.trim_start().starts_with('{') {
+    if !text.trim_start().starts_with(['{', '[']) {
         return read_yaml(text);
     }
-    // A brace also opens YAML's flow style. The reader that got further knows better what is wrong.
-    read_json(text).or_else(|json| read_yaml(text).map_err(|yaml| if yaml.line > json.line { yaml } else { json }))
+    // A brace also opens YAML's flow style. The reader that got further knows better what is wrong, but
+    // YAML always stops at the second value of a JSON stream.
+    let knows_better = |yaml: &Fault, json: &Fault| yaml.line > json.line && !text.contains("}\n{");
+    read_json(text).or_else(|json| read_yaml(text).map_err(|yaml| if knows_better(&yaml, &json) { yaml } else { json }))
 }
 
 fn read_json(text: &str) -> Result<Vec<Root>, Fault> {
@@ -93,6 +108,10 @@ fn read_json(text: &str) -> Result<Vec<Root>, Fault> {
         match stream.next() {
             None => return Ok(roots),
             Some(Ok(Value::Null)) => {}
+            // As `jq .items` prints them.
+            Some(Ok(Value::Array(items))) => {
+                roots.extend(items.into_iter().map(|value| Root { value, line, item_lines: Vec::new() }));
+            }
             Some(Ok(value)) => roots.push(Root { value, line, item_lines: Vec::new() }),
             Some(Err(error)) => return Err(json_fault(&error)),
         }

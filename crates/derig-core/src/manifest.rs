@@ -5,11 +5,16 @@ use std::collections::btree_map::Entry;
 
 use serde_json::Value;
 
+use crate::builtin::NAMESPACE;
 use crate::documents::Document;
+use crate::dump;
 use crate::identity::{Address, GroupKind};
 use crate::kind_names::MAX_TYPOS;
 use crate::kinds::{Kind, Kinds};
 use crate::target::{Listing, Named};
+
+/// The ends of the groups whose objects may be named like people, with spaces and in any script.
+const FREELY_NAMED: &[&str] = &["rbac.authorization.k8s.io", "certificates.k8s.io", ".openshift.io"];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -19,8 +24,12 @@ pub enum Error {
     OtherNamespace { file: String, line: usize, address: String, given: String },
     #[error("{file}, line {line}: the cluster serves no {written}; did you mean {near}?")]
     MistypedKind { file: String, line: usize, written: String, near: String },
+    #[error("{file}, line {line}: the kind has a character that no kind can have")]
+    ImpossibleKind { file: String, line: usize },
     #[error("{file}, line {line}: this is a kustomization; give its folder to -k")]
     Kustomization { file: String, line: usize },
+    #[error("{file}, line {line}: this is a dump, which holds far more than its target; give it to `plan --from`")]
+    Dump { file: String, line: usize },
 }
 
 /// Each object once, in the order of the documents.
@@ -79,11 +88,40 @@ pub fn check_name(name: &str) -> Result<(), &'static str> {
     }
 }
 
+/// Rejects a name that no such object can have, such as an unfilled `${NAME}`: the object meant would seem to be gone.
+///
+/// It is for the user's own files. A Helm release may have failed on just such a name, and must still go.
+pub fn check_spelling(source: &str, documents: &[Document]) -> Result<(), Error> {
+    for document in documents {
+        let (file, line, kind) = (source.to_owned(), document.line, document.kind().to_owned());
+        if !kind.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-') {
+            return Err(Error::ImpossibleKind { file, line });
+        }
+        let id = GroupKind::of(document.api_version(), &kind);
+        let is_free = FREELY_NAMED.iter().any(|end| id.group.ends_with(end));
+        let is_possible = |field: &str, letter: char| match field {
+            _ if field == "namespace" || id == NAMESPACE => matches!(letter, 'a'..='z' | '0'..='9' | '-'),
+            _ if is_free => !letter.is_control(),
+            _ => letter.is_ascii_alphanumeric() || "-._:@".contains(letter),
+        };
+        let text = |field: &str| document.value["metadata"][field].as_str().unwrap_or_default();
+        let is_impossible = |field: &&str| !text(field).chars().all(|letter| is_possible(field, letter));
+        if let Some(field) = ["name", "namespace"].into_iter().find(is_impossible) {
+            let problem = "has a character that no such name can have; if it is a placeholder, fill it in";
+            return Err(Error::Name { file, line, kind, field, problem });
+        }
+    }
+    Ok(())
+}
+
 fn address(source: &str, document: &Document, kinds: &Kinds, namespace: &str, enforce: bool) -> Result<Address, Error> {
     let (file, line) = (source.to_owned(), document.line);
     let written = GroupKind::of(document.api_version(), document.kind());
     if &*written.group == "kustomize.config.k8s.io" {
         return Err(Error::Kustomization { file, line });
+    }
+    if dump::is_header(&written) {
+        return Err(Error::Dump { file, line });
     }
     let served = kinds.get(&written).or_else(|| moved_from_extensions(&written, kinds));
     if served.is_none()
@@ -123,10 +161,11 @@ fn moved_from_extensions<'a>(written: &GroupKind, kinds: &'a Kinds) -> Option<&'
     successors.iter().find_map(|group| kinds.get(&GroupKind::new(group, &written.kind)))
 }
 
-/// The built-in kind that an unserved one is a slip for. Passing over it would report a live object as gone.
+/// The kind that an unserved one is a slip for. Passing over it would report a live object as gone.
 fn meant<'a>(written: &GroupKind, kinds: &'a Kinds) -> Option<&'a Kind> {
     if !written.is_builtin() {
-        return None;
+        // A kind that is merely like another may be one whose CRD is gone.
+        return kinds.iter().find(|it| it.id.group == written.group && it.id.kind.eq_ignore_ascii_case(&written.kind));
     }
     let typed = written.kind.to_ascii_lowercase();
     kinds
@@ -194,13 +233,43 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_no_object_can_have_is_an_error() {
+        let checked = |api: &str, metadata: Value| {
+            let value = serde_json::json!({"apiVersion": api, "kind": "Thing", "metadata": metadata});
+            check_spelling("app.yaml", &[Document { value, line: 3 }]).map_err(|error| error.to_string())
+        };
+        let named = |api: &str, name: &str| checked(api, serde_json::json!({"name": name}));
+        for name in ["${APP}", "ｗｅｂ", "we b", "web\u{200b}", "\u{1b}[1mweb", "web\0", "**web**"] {
+            assert!(named("apps/v1", name).unwrap_err().starts_with("app.yaml, line 3: the Thing's metadata.name has"));
+        }
+        assert_eq!(named("acme.test/v1", "web-1.example.com"), Ok(()));
+        let rbac = "rbac.authorization.k8s.io/v1";
+        assert_eq!(named(rbac, "Zoë's team: admins"), Ok(()));
+        assert!(named(rbac, "admins\0").is_err());
+        for namespace in ["$NS", "Shop", "shop."] {
+            let error = checked(rbac, serde_json::json!({"name": "a", "namespace": namespace})).unwrap_err();
+            assert!(error.contains("metadata.namespace"));
+        }
+    }
+
+    #[test]
+    fn a_kind_or_namespace_that_cannot_exist_is_an_error() {
+        for (kind, name) in [("Ｐｏｄ", "web"), ("Bucket.", "web"), ("Namespace", "Shop")] {
+            let value = serde_json::json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
+            let error = check_spelling("app.yaml", &[Document { value, line: 3 }]).unwrap_err();
+            assert!(error.to_string().contains("has a character that no"), "{kind}");
+        }
+    }
+
+    #[test]
     fn a_kind_that_is_no_longer_served_is_still_listed() {
         assert_eq!(outcome("db.example.com/v1", "Databases", "{name: a}", false), "Databases shop/a");
         assert_eq!(outcome("policy/v1beta1", "PodSecurityPolicy", "{name: a}", false), "PodSecurityPolicy shop/a");
     }
 
     #[test]
-    fn a_mistyped_built_in_kind_is_an_error() {
+    fn a_mistyped_kind_is_an_error() {
+        assert!(outcome("db.example.com/v1", "database", "{name: a}", false).contains("did you mean Database in"));
         for (api, kind) in [("apps/v1", "Deploymnet"), ("apps/v1", "deployment"), ("v1", "Deployment")] {
             assert!(outcome(api, kind, "{name: a}", false).ends_with("did you mean Deployment in apps/v1?"));
         }
@@ -215,6 +284,11 @@ mod tests {
     #[test]
     fn a_kustomization_points_to_its_flag() {
         assert!(outcome("kustomize.config.k8s.io/v1beta1", "Kustomization", "{}", false).ends_with("to -k"));
+    }
+
+    #[test]
+    fn a_dump_is_no_manifest() {
+        assert!(outcome("derig.dev/v1alpha1", "Dump", "{}", false).ends_with("give it to `plan --from`"));
     }
 
     #[test]

@@ -160,6 +160,7 @@ impl Spelt {
             Self::Manifests { unit, sources } => {
                 for (source, documents) in sources {
                     named.extend(manifest::listed(source, documents, kinds, namespace, explicit_namespace)?);
+                    manifest::check_spelling(source, documents)?;
                 }
                 named.iter_mut().flat_map(|named| &mut named.listing).for_each(|listing| listing.source = unit.clone());
             }

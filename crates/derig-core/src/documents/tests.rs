@@ -64,6 +64,24 @@ fn json_may_be_concatenated_or_separated_as_yaml() {
 }
 
 #[test]
+fn a_json_array_is_a_list() {
+    assert_eq!(outline(&format!("[{JSON},\n{JSON}]\n")), ["1 Pod", "1 Pod"]);
+    assert_eq!(refusal("[1]"), format!("app.yaml, line 1: {}", not_a_mapping()));
+}
+
+#[test]
+fn a_fault_in_a_json_stream_is_reported_as_json() {
+    assert!(refusal(&format!("{{\"a\": NaN}}\n{JSON}")).starts_with("app.yaml, line 1: not valid JSON"));
+}
+
+#[test]
+fn what_a_web_page_left_behind_is_named() {
+    assert!(refusal(&format!("```yaml\n{HEAD}```\n")).ends_with("remove the Markdown fence"));
+    assert!(refusal(&format!("// A Pod\n{JSON}")).ends_with("starts no comment in JSON or YAML"));
+    assert!(refusal(&HEAD.replace(' ', "\u{a0}")).ends_with("no-break spaces with plain ones"));
+}
+
+#[test]
 fn scalars_anchors_and_repeated_keys_read_as_in_kubectl() {
     let text = format!(
         "{HEAD}base: &base {{a: 1, b: 2}}\nspec:\n  <<: *base\n  b: 3\n  mode: 0644\n  twice: 1\n  twice: 2\n  \

@@ -148,7 +148,7 @@ impl Report {
             data_lost: notes::data_lost(context, assessment),
             outside: notes::outside(context, assessment, allowed),
             stays: notes::stays(context),
-            unseen: unseen::of(context),
+            unseen: unseen::of(context, graph),
             warnings: notes::warnings(context, assessment, needs, graph),
             steps,
             edges,
@@ -168,7 +168,10 @@ impl Report {
         self.refusals = harms.iter().chain(skipped).map(refusal).collect();
         self.refusals.sort();
         // One way forward answers all the reasons for which an object is stranded.
-        self.refusals.dedup_by(|a, b| (a.risk, &a.object, &a.remedy, &a.target) == (b.risk, &b.object, &b.remedy, &b.target) && a.risk == Some(Risk::Strands));
+        self.refusals.dedup_by(|a, b| {
+            (a.risk, &a.object, &a.remedy, &a.target) == (b.risk, &b.object, &b.remedy, &b.target)
+                && a.risk == Some(Risk::Strands)
+        });
     }
 
     /// What this plan holds that a yes to an earlier one did not cover.

@@ -4,18 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::builtin::CRD;
 use crate::edges::Context;
-use crate::snapshot::{Detail, Failure, Read};
+use crate::graph::Graph;
+use crate::identity::Address;
+use crate::snapshot::{Detail, Failure, Read, Snapshot};
+use crate::wording::some_of;
+use crate::{probes, survey};
 
-const SHOWN: usize = 4;
-
-fn some_of(names: &BTreeSet<&str>) -> String {
-    let shown = names.iter().take(SHOWN).copied().collect::<Vec<_>>().join(", ");
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
-}
-
-pub(super) fn of(context: Context) -> Vec<String> {
-    let Context { cluster, scope } = context;
-    let (snapshot, mut lines) = (cluster.snapshot, BTreeSet::new());
+/// What the reads that failed would have shown.
+pub(crate) fn of_reads(snapshot: &Snapshot) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
     let mut forbidden: BTreeMap<Option<&str>, BTreeSet<&str>> = BTreeMap::new();
     for (read, failure) in snapshot.reads().filter_map(|(read, outcome)| Some((read, outcome.as_ref().err()?))) {
         let Some(kind) = snapshot.kinds.get(&read.kind).filter(|_| read.name.is_none() || read.detail == Detail::Full)
@@ -50,14 +47,57 @@ pub(super) fn of(context: Context) -> Vec<String> {
     lines.extend(
         snapshot.kinds.stale.iter().map(|api| format!("The API {}/{} does not answer", api.group, api.version)),
     );
+    lines
+}
+
+pub(super) fn of(context: Context, graph: &Graph) -> Vec<String> {
+    let Context { cluster, scope } = context;
+    let (snapshot, mut lines) = (cluster.snapshot, of_reads(cluster.snapshot));
     let unserved = scope.doomed(cluster).filter(|&id| cluster.object(id).is(CRD) && snapshot.defined_by(id).is_none());
     lines.extend(
         unserved.map(|id| format!("{} is not served, so its instances cannot be listed", cluster.object(id).address)),
     );
     if snapshot.is_partial() {
-        lines.insert(
-            "Anything that the files do not hold, and whether RBAC and admission allow the deletions".to_owned(),
-        );
+        lines.extend(beyond_the_files(context));
+    } else if snapshot.offline {
+        lines.extend(beyond_the_dump(context, graph));
     }
     lines.into_iter().collect()
+}
+
+fn beyond_the_files(Context { cluster, .. }: Context) -> Vec<String> {
+    let named = cluster.request.named.iter().map(|named| &named.address);
+    let absent: BTreeSet<String> =
+        named.filter(|it| cluster.snapshot.at(it).is_none()).map(Address::to_string).collect();
+    let rest = "Anything that the files do not hold, and whether RBAC and admission allow the deletions".to_owned();
+    (!absent.is_empty())
+        .then(|| format!("The files do not hold {}", some_of(&absent)))
+        .into_iter()
+        .chain([rest])
+        .collect()
+}
+
+/// The reads and dry runs that this plan would have asked of a cluster.
+fn beyond_the_dump(context: Context, graph: &Graph) -> Vec<String> {
+    let snapshot = context.cluster.snapshot;
+    let (mut lists, mut objects) = (BTreeMap::<Option<String>, BTreeSet<&str>>::new(), BTreeSet::new());
+    for Read { kind, namespace, name, .. } in survey::wanted(context) {
+        match name {
+            Some(name) => drop(objects.insert(Address { kind, namespace, name }.to_string())),
+            None => lists.entry(namespace).or_default().extend(snapshot.kinds.get(&kind).map(|it| it.plural.as_str())),
+        }
+    }
+    let mut lines = Vec::new();
+    lines.extend(lists.remove(&None).map(|kinds| format!("The dump lacks {} across the cluster", some_of(&kinds))));
+    if !lists.is_empty() {
+        let kinds: BTreeSet<&str> = lists.values().flatten().copied().collect();
+        lines.push(format!("The dump lacks {} in {}", some_of(&kinds), some_of(lists.keys().flatten())));
+    }
+    if !objects.is_empty() {
+        lines.push(format!("The dump lacks {}", some_of(&objects)));
+    }
+    if !probes::of_deletions(context).is_empty() || !probes::of_patches(context, graph).is_empty() {
+        lines.push("Whether RBAC and admission allow every step, since the dump was made for another plan".to_owned());
+    }
+    lines
 }

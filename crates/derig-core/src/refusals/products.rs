@@ -39,37 +39,57 @@ fn add_destruction(context: Context, member: Id, found: &mut Assessment) {
     let Context { cluster, scope } = context;
     let is_chosen =
         matches!(scope.members[&member].why, Why::Named | Why::Listed) || cluster.object(member).terminating();
-    let root = &cluster.object(member).address;
     for first in destructions(context, member) {
-        let finalizer = first.finalizer.clone();
+        let (finalizer, root) = (&first.finalizer, &cluster.object(member).address);
         let remedy = format!("--abandon {finalizer} leaves it be; naming {root} runs the finalizer");
-        let mut note = |notes: fn(&mut Assessment) -> &mut Vec<(Address, String)>, object: Address, reason: String| {
-            if is_chosen {
-                notes(found).push((object, reason));
-            } else {
-                found.harms.push(Harm { object, ..context.harm(Some(Risk::Destroys), member, reason, &remedy) });
-            }
-        };
-        // What a finalizer destroys may have such a finalizer too.
-        let (mut pending, mut seen) = (vec![(member, first)], HashSet::from([member]));
-        while let Some((holder, destruction)) = pending.pop() {
-            if let Some(what) = &destruction.erases {
-                let reason = format!("its finalizer {} erases {what}", destruction.finalizer);
-                note(|found| &mut found.erased, cluster.object(holder).address.clone(), reason);
-            }
-            let place = if destruction.remote { ", in another cluster," } else { "" };
-            for (address, id) in destruction.objects.iter().flat_map(|entry| victims(context, &destruction, entry)) {
-                note(
-                    |found| &mut found.destroyed,
-                    address,
-                    format!("is destroyed{place} by the finalizer {finalizer} of {root}"),
-                );
-                if let Some(id) = id.filter(|&id| seen.insert(id)) {
-                    pending.extend(destructions(context, id).into_iter().map(|next| (id, next)));
-                }
+        let Toll { destroyed, erased } = toll(context, member, first);
+        if is_chosen {
+            found.destroyed.extend(destroyed);
+            found.erased.extend(erased);
+        } else {
+            let harm =
+                |(object, reason)| Harm { object, ..context.harm(Some(Risk::Destroys), member, reason, &remedy) };
+            found.harms.extend(erased.into_iter().chain(destroyed).map(harm));
+        }
+    }
+}
+
+/// What these members' finalizers would destroy once a repair lets them run, but for those that were named.
+pub(crate) fn unleashed(context: Context, members: &[Id], abandon: &[String]) -> Vec<(Address, String)> {
+    let is_unchosen = |id: &&Id| !matches!(context.scope.members[id].why, Why::Named | Why::Listed);
+    let tolls = members.iter().filter(is_unchosen).flat_map(|&id| {
+        let running = destructions(context, id).into_iter().filter(|it| !abandon.contains(&it.finalizer));
+        running.map(move |first| toll(context, id, first))
+    });
+    tolls.flat_map(|toll| toll.erased.into_iter().chain(toll.destroyed)).collect()
+}
+
+/// Objects, each with a sentence's end about it.
+#[derive(Default)]
+struct Toll {
+    destroyed: Vec<(Address, String)>,
+    erased: Vec<(Address, String)>,
+}
+
+fn toll(context: Context, member: Id, first: Destruction) -> Toll {
+    let (cluster, finalizer, mut toll) = (context.cluster, first.finalizer.clone(), Toll::default());
+    let root = &cluster.object(member).address;
+    // What a finalizer destroys may have such a finalizer too.
+    let (mut pending, mut seen) = (vec![(member, first)], HashSet::from([member]));
+    while let Some((holder, destruction)) = pending.pop() {
+        if let Some(what) = &destruction.erases {
+            let reason = format!("its finalizer {} erases {what}", destruction.finalizer);
+            toll.erased.push((cluster.object(holder).address.clone(), reason));
+        }
+        let place = if destruction.remote { ", in another cluster," } else { "" };
+        for (address, id) in destruction.objects.iter().flat_map(|entry| victims(context, &destruction, entry)) {
+            toll.destroyed.push((address, format!("is destroyed{place} by the finalizer {finalizer} of {root}")));
+            if let Some(id) = id.filter(|&id| seen.insert(id)) {
+                pending.extend(destructions(context, id).into_iter().map(|next| (id, next)));
             }
         }
     }
+    toll
 }
 
 fn destructions(Context { cluster, scope }: Context, id: Id) -> Vec<Destruction> {
@@ -88,9 +108,9 @@ fn victims(
     if let (Inventory::Object(address), []) = (entry, known.as_slice()) {
         let address = cluster.scoped(address);
         let in_target = address.namespace.as_ref().is_some_and(|it| scope.namespaces.contains(it));
-        let is_served = cluster.snapshot.offline || cluster.snapshot.kinds.get(&address.kind).is_some();
+        let is_served = cluster.snapshot.is_partial() || cluster.snapshot.kinds.get(&address.kind).is_some();
         let is_absent = !is_served || cluster.snapshot.sees(&address.kind, address.namespace.as_deref());
-        let may_exist = destruction.remote || !(in_target || (is_absent && !cluster.snapshot.is_partial()));
+        let may_exist = destruction.remote || !(in_target || is_absent);
         return may_exist.then_some((address, None)).into_iter().collect();
     }
     let is_hit = |id: &Id| {

@@ -1,0 +1,144 @@
+//! Planning and diagnosing from a dump, which may have been made for another question.
+
+use jiff::Timestamp;
+
+use super::header::{Listed, Place, Remark};
+use super::write::rule_paths;
+use super::{Dump, Error, Question};
+use crate::builtin::NAMESPACE;
+use crate::diagnosis::{self, Diagnosis, Inquiry, Options};
+use crate::identity::Address;
+use crate::plan::report::Report;
+use crate::plan::{Next, Planner};
+use crate::request::{Release, Request};
+use crate::snapshot::{Detail, Read};
+use crate::target::{Listing, Named, Selection};
+
+const OTHER_TARGET: &str = "is not in the dump, which was made for another target";
+
+impl Dump {
+    /// `request` has the user's choices, and no target yet.
+    pub fn plan(self, question: &Question, mut request: Request) -> Result<Report, Error> {
+        let unseen = self.add_target(question, &mut request)?;
+        let mut planner = Planner::new(self.snapshot, request);
+        planner.history = self.history;
+        let Next::Plan(plan) = planner.advance()? else { unreachable!("nothing is asked of a snapshot from files") };
+        let mut report = plan.report;
+        report.unseen.extend(unseen);
+        Ok(report)
+    }
+
+    pub fn diagnose(
+        self,
+        question: &Question,
+        mut request: Request,
+        options: Options,
+        now: Timestamp,
+    ) -> Result<Diagnosis, Error> {
+        let unseen = self.add_target(question, &mut request)?;
+        let next = Inquiry::new(self.snapshot, request, options, now).advance();
+        let diagnosis::Next::Diagnosis(mut diagnosis) = next else { unreachable!("nothing is asked of files") };
+        diagnosis.unseen.extend(unseen);
+        Ok(*diagnosis)
+    }
+
+    /// Says what could not be seen of it.
+    fn add_target(&self, question: &Question, request: &mut Request) -> Result<Vec<String>, Error> {
+        let mut unseen = self.unkept_paths(request);
+        request.caller = self.origin.caller.clone();
+        for selection in &question.selections {
+            unseen.extend(self.select(selection, request)?);
+        }
+        if let Some(name) = &question.release {
+            unseen.extend(self.add_release(name, question, request)?);
+        }
+        request.obstacles.extend(self.unread(&request.named));
+        Ok(unseen)
+    }
+
+    /// Adds the selection to the request, and says what could not be seen of it.
+    fn select(&self, selection: &Selection, request: &mut Request) -> Result<Option<String>, Error> {
+        let (place, labels, fields) = match selection {
+            Selection::Object(named) => {
+                request.named.push(named.clone());
+                return Ok(None);
+            }
+            Selection::Matching { kind, namespace, labels, fields } => (Place::all(kind, namespace), labels, fields),
+        };
+        if let Some(recorded) = self.recorded(&place, labels, fields) {
+            request.named.extend(recorded.matches.iter().map(|it| Named::outright(it.address())));
+            request.obstacles.extend(recorded.obstacle.clone().map(|reason| (place.address(), reason)));
+        } else if let Some(matches) = self.matching(&place, labels.as_deref(), fields.as_deref())? {
+            request.named.extend(matches.into_iter().map(Named::outright));
+        } else {
+            request.obstacles.push((place.address(), OTHER_TARGET.to_owned()));
+            return Ok(Some(format!("The dump cannot tell which objects of the kind {} are selected", place.kind)));
+        }
+        Ok(None)
+    }
+
+    /// Adds the release to the request, and says what other flags have left untried.
+    fn add_release(&self, name: &str, question: &Question, request: &mut Request) -> Result<Vec<String>, Error> {
+        let (namespace, name) = (question.namespace.clone(), name.to_owned());
+        let Some(stored) = self.releases.iter().rfind(|it| it.namespace == namespace && it.name == name) else {
+            return Err(Error::NoRelease { namespace, name });
+        };
+        if stored.records.is_empty() {
+            return Ok(Vec::new());
+        }
+        let remark = |Remark { place, reason }: &Remark| (place.address(), reason.clone());
+        let release = Release {
+            namespace,
+            name,
+            hooks: stored.hooks.iter().filter(|_| !question.no_hooks).map(remark).collect(),
+            crds: stored.crds.iter().map(Place::address).collect(),
+            runs_pre_delete_hooks: stored.runs_pre_delete_hooks && !question.no_hooks,
+            records: stored.records.iter().map(Place::address).collect(),
+            keeps_history: question.keep_history,
+        };
+        request.named.extend(stored.objects.iter().cloned().map(|Listed { place, labels, annotations }| Named {
+            address: place.address(),
+            listing: Some(Listing { source: release.unit(), labels, annotations }),
+        }));
+        request.release = Some(release);
+
+        let same_history = stored.keep_history == question.keep_history;
+        let applies = |it: &&Remark| if stored.records.contains(&it.place) { same_history } else { !question.no_hooks };
+        request.obstacles.extend(stored.obstacles.iter().filter(applies).map(remark));
+        let untried = [
+            (stored.no_hooks && !question.no_hooks, "The release's hooks, since the dump was made with --no-hooks"),
+            (!same_history, "Whether the release's history may be changed, since the dump differs in --keep-history"),
+        ];
+        Ok(untried.into_iter().filter(|(is_untried, _)| *is_untried).map(|(_, line)| line.to_owned()).collect())
+    }
+
+    /// The named objects that would be taken for gone though nobody has looked.
+    fn unread(&self, named: &[Named]) -> Vec<(Address, String)> {
+        let (snapshot, addresses) = (&self.snapshot, named.iter().map(|named| &named.address));
+        if snapshot.is_partial() {
+            // Files seldom hold all of a manifest, so a part will do. The plan lists the rest as not seen.
+            let is_held = |it: &Address| {
+                snapshot.at(it).is_some() || (it.kind == NAMESPACE && snapshot.contents(&it.name).next().is_some())
+            };
+            let holds_none = !addresses.clone().any(is_held);
+            return addresses.filter(|_| holds_none).map(|it| (it.clone(), "is not in the files".to_owned())).collect();
+        }
+        let is_unread = |address: &&Address| {
+            snapshot.kinds.get(&address.kind).is_some_and(|kind| kind.allows("get"))
+                && snapshot.at(address).is_none()
+                && snapshot.covering(&Read::get(address, Detail::Metadata)).is_none()
+                && snapshot.failure_to_find(address).is_none()
+        };
+        addresses.filter(is_unread).map(|address| (address.clone(), OTHER_TARGET.to_owned())).collect()
+    }
+
+    /// What rules read that the dump was not told to keep.
+    fn unkept_paths(&self, request: &Request) -> Vec<String> {
+        let rules = request.rules.iter().filter(|_| !self.snapshot.is_partial());
+        let paths = rules.flat_map(|rule| rule_paths(rule).map(move |path| (&rule.name, path)));
+        paths
+            .filter(|(_, it)| !self.rule_paths.contains(it) && self.snapshot.of_kind(&it.kind).next().is_some())
+            .map(|(rule, it)| format!("{} of {}, since the dump was made without the rule {rule}", it.path, it.kind))
+            .collect()
+    }
+}

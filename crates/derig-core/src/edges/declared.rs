@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Class, Context, Needs, Vertex};
-use crate::builtin::NAMESPACE;
+use crate::builtin::{NAMESPACE, RESTORE_RULE};
 use crate::catalogue::Catalogue;
 use crate::inspect::Cluster;
 use crate::markers::{ChangeRule, Marks};
+use crate::object::Object;
 use crate::rules::DependencyRule;
 use crate::snapshot::Id;
+use crate::uses::outside_cycles;
 
 /// The user's rules, then the catalogue's.
 pub(crate) fn rules<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = (&'a DependencyRule, Class)> + use<'a> {
@@ -48,13 +50,16 @@ pub(crate) fn depends_on(cluster: &Cluster, id: Id) -> (Vec<Id>, Vec<String>) {
 
 pub(super) fn add(context: Context, needs: &mut Needs) {
     let Context { cluster, scope } = context;
+    let mut uses = Vec::new();
     for (rule, class) in rules(cluster) {
         for user in users_under(cluster, rule).into_iter().filter(|&user| scope.contains(user)) {
-            for needed in needed_under(cluster, rule, user) {
-                let evidence = format!("needs {} ({})", cluster.object(needed).address, describe(rule));
-                needs.add_settling(user, needed, class, evidence, rule.settle);
-            }
+            uses.extend(needed_under(cluster, rule, user).into_iter().map(|needed| (user, needed, rule, class)));
         }
+    }
+    // A controller does not count the uses in a cycle, so under the cluster's rules neither does a plan.
+    for (user, needed, rule, class) in outside_cycles(uses, |it| it.2.in_cluster.then_some((it.0, it.1))) {
+        let evidence = format!("needs {} ({})", cluster.object(needed).address, describe(rule));
+        needs.add_settling(user, needed, class, evidence, rule.settle);
     }
     // Controllers copy annotations to what they make, and those copies declare nothing.
     let authored = |id: &Id| cluster.listing(*id).is_some() || scope.owners(cluster, *id).next().is_none();
@@ -143,9 +148,11 @@ fn add_waves(cluster: &Cluster, marked: &[Id], needs: &mut Needs) {
 /// What puts objects back goes before them.
 fn add_managers(Context { cluster, scope }: Context, needs: &mut Needs) {
     for manager in scope.ids() {
-        let Some(management) = Catalogue::builtin().management(cluster.object(manager)) else { continue };
-        for id in management.objects.iter().flat_map(|entry| cluster.inventoried(entry)).filter(|&id| scope.deletes(id))
-        {
+        let object = cluster.object(manager);
+        let listed = Catalogue::builtin().management(object).into_iter().flat_map(|management| management.objects);
+        let restored = object.is(RESTORE_RULE).then(|| Object::from_value(object.field("/spec/object"))).flatten();
+        let restored = restored.and_then(|it| cluster.snapshot.at(&cluster.scoped(&it.address)));
+        for id in listed.flat_map(|entry| cluster.inventoried(&entry)).chain(restored).filter(|&id| scope.deletes(id)) {
             needs.add(manager, id, Class::Catalogue, format!("would put {} back", cluster.object(id).address));
         }
     }

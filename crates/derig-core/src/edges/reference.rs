@@ -3,13 +3,14 @@
 use super::{Class, Context, Needs};
 use crate::builtin::{CLAIM, VOLUME};
 use crate::inspect::reach;
-use crate::snapshot::Id;
 use crate::inspect::references::Certainty;
+use crate::snapshot::Id;
 
 pub(super) fn add(context: Context, needs: &mut Needs) {
     let Context { cluster, scope } = context;
     // What workloads and storage need is known exactly.
-    let is_opaque = |id: &Id| !cluster.object(*id).is_workload() && !cluster.object(*id).kind().is_any(&[CLAIM, VOLUME]);
+    let is_opaque =
+        |id: &Id| !cluster.object(*id).is_workload() && !cluster.object(*id).kind().is_any(&[CLAIM, VOLUME]);
     let users = scope.ids().filter(|&id| context.is_active(id)).filter(is_opaque);
     reach(users, |user| {
         let mut onward = Vec::new();

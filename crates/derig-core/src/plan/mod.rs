@@ -3,7 +3,7 @@
 mod notes;
 pub mod report;
 mod steps;
-mod unseen;
+pub(crate) mod unseen;
 
 use std::collections::HashSet;
 
@@ -97,7 +97,9 @@ impl Planner {
         harms.extend(refusals::pins(context, &graph));
         // A run meets the other denials for itself, and retries them.
         if !is_running {
-            harms.extend(refusals::denials(context, &needs, &graph));
+            let barred: HashSet<_> = harms.iter().filter(|it| it.risk.is_none()).map(|it| it.object.clone()).collect();
+            let denials = refusals::denials(context, &needs, &graph);
+            harms.extend(denials.into_iter().filter(|denial| !barred.contains(&denial.object)));
         }
         let mut report = Report::new(context, &assessment, &needs, &graph, &allowed);
         report.refuse(&self.snapshot, &harms, &self.skipped);

@@ -1,6 +1,7 @@
 //! What a person must weigh before saying yes.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 
 use super::report::Note;
 use crate::builtin::{CLAIM, NAMESPACE, VOLUME};
@@ -156,22 +157,25 @@ pub(super) fn warnings(context: Context, assessment: &Assessment, needs: &Needs,
 /// Names a controller that kubectl would stop before its work is done.
 pub(super) fn plain_deletion(context: Context) -> Option<String> {
     let Context { cluster, scope } = context;
-    let mut stopped: Vec<Id> = Vec::new();
+    let mut stopped: HashMap<Vec<Id>, usize> = HashMap::new();
     for id in context.pending() {
-        let families = cluster.finalizers(id).map(|finalizer| cluster.attribution(id, finalizer).counted());
-        stopped.extend(
-            families
-                .filter(|family| family.iter().all(|&it| scope.deletes(it)))
-                .find_map(|family| family.first().copied()),
-        );
+        let attributions = cluster.finalizers(id).map(|finalizer| cluster.attribution(id, finalizer));
+        let mut families = attributions.map(|it| it.controller().map_or_else(|| it.counted(), |only| vec![only]));
+        if let Some(family) = families.find(|it| !it.is_empty() && it.iter().all(|&it| scope.deletes(it))) {
+            *stopped.entry(family).or_default() += 1;
+        }
     }
-    let controller = *cluster.sorted(stopped.iter().copied()).first()?;
-    let (object, count) = (cluster.object(controller), stopped.iter().filter(|&&id| id == controller).count());
+    let addresses = |family: &[Id]| family.iter().map(|&id| &cluster.object(id).address).collect::<Vec<_>>();
+    let (family, count) = stopped.into_iter().min_by_key(|(family, count)| (Reverse(*count), addresses(family)))?;
+    let object = cluster.object(family[0]);
     let is_swept = cluster.snapshot.find(NAMESPACE, None, object.namespace()?).is_some_and(|id| scope.deletes(id));
     let (hang, stop) = if is_swept { ("would", "stops") } else { ("could", "may stop") };
     let objects = if count == 1 { "the object".to_owned() } else { format!("the {count} objects") };
+    let controller = match family[..] {
+        [_] => object.name().to_owned(),
+        _ => format!("a controller, {},", cluster.one_of(&family)),
+    };
     Some(format!(
-        "A plain `kubectl delete` {hang} hang: it {stop} {} before {objects} that it must finalize.",
-        object.name()
+        "A plain `kubectl delete` {hang} hang: it {stop} {controller} before {objects} that it must finalize."
     ))
 }

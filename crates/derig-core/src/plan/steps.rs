@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::report::{Action, Link, Step};
 use crate::builtin::{NAMESPACE, PIN};
+use crate::denial::Denier;
 use crate::edges::{Class, Context};
 use crate::graph::{Edge, Graph, Node, NodeId, Task};
 use crate::inspect::reach;
@@ -111,6 +112,17 @@ fn fold(
     takes
 }
 
+/// Whether the edge only says that its start belongs to a Namespace, a pinned owner or a workload.
+fn leads_to_an_end(context: Context, graph: &Graph, edge: &Edge) -> bool {
+    let Node { object, task, .. } = &graph.nodes[edge.to];
+    match task {
+        Task::Unpin => true,
+        Task::Await => object.is_some_and(|id| context.scope.deletes(id)),
+        Task::Gate => object.is_none() && edge.class == Class::Structure,
+        _ => false,
+    }
+}
+
 /// The one thing most worth knowing about a step.
 fn reason<'a>(context: Context, graph: &Graph, id: Id, task: &Task, edges: impl Iterator<Item = &'a Edge>) -> String {
     let Context { cluster, scope } = context;
@@ -126,12 +138,13 @@ fn reason<'a>(context: Context, graph: &Graph, id: Id, task: &Task, edges: impl 
         }
         _ => None,
     };
-    if let Some(denial) = cluster.history.denials.get(&id).filter(|_| context.is_active(id)) {
+    if let Some(denial) = cluster.history.denials.get(&id).filter(|it| matches!(it.by, Denier::Webhook(_))) {
         return format!("not yet, so it is retried: {}", denial.message);
     }
     let target = |edge: &Edge| graph.nodes[edge.to].object;
     let is_telling = |edge: &&Edge| {
-        edge.class < Class::Guess && !target(edge).is_some_and(|it| scope.owners(cluster, it).any(|owner| owner == id))
+        let is_to_a_child = target(edge).is_some_and(|it| scope.owners(cluster, it).any(|owner| owner == id));
+        edge.class < Class::Guess && !is_to_a_child && !leads_to_an_end(context, graph, edge)
     };
     let orders_work = |edge: &Edge| {
         edge.class.is_declared()

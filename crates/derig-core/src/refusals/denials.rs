@@ -17,7 +17,7 @@ fn harm(context: Context, id: Id, member: Id, action: &str, denial: &Denial) -> 
         Denier::Webhook(_) | Denier::Policy => "lift that protection, or leave it out of the target",
     };
     // Without the object's name in it, one message can stand for many.
-    let message = denial.message.replacen(&format!(" \"{}\" is forbidden", object.name()), " is forbidden", 1);
+    let message = denial.summary().replacen(&format!(" \"{}\" is forbidden", object.name()), " is forbidden", 1);
     Harm { object: object.address.clone(), ..context.harm(None, member, format!("cannot {action}: {message}"), remedy) }
 }
 

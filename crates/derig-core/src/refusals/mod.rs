@@ -10,6 +10,7 @@ mod volumes;
 use std::sync::Arc;
 
 pub(crate) use denials::{denials, pins};
+pub(crate) use products::unleashed;
 
 use crate::builtin::PIN;
 use crate::edges::Context;
@@ -113,7 +114,7 @@ impl Assessment {
         }
         products::add(context, &mut found);
         found.harms.extend(shared::find(context));
-        found.harms.extend(obstacles::find(context));
+        found.harms.extend(obstacles::find(context, &found.harms));
         Self { scope, ..found }
     }
 }

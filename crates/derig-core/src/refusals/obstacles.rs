@@ -8,12 +8,13 @@ use crate::edges::Context;
 use crate::edges::declared::{describe, rules};
 use crate::identity::{Address, GroupKind};
 use crate::object::Object;
-use crate::request::{Release, Request};
+use crate::request::{Release, Request, Risk};
 use crate::snapshot::{Failure, Id, Read, Snapshot};
 
 pub(super) const NEEDS_ACCESS: &str = "ask for that permission, or leave it out of the target";
 
-pub(super) fn find(context: Context) -> Vec<Harm> {
+/// `risks` are the harms found so far.
+pub(super) fn find(context: Context, risks: &[Harm]) -> Vec<Harm> {
     let Context { cluster, scope } = context;
     let mut harms = unreadable(context);
     for id in scope.doomed(cluster).filter(|&id| cluster.object(id).is(NAMESPACE)) {
@@ -31,7 +32,7 @@ pub(super) fn find(context: Context) -> Vec<Harm> {
     }
     harms.extend(cluster.snapshot.of_kinds(&[RESTORE_RULE]).filter_map(|rule| restored(context, rule)));
     harms.extend(broken_kinds(context));
-    harms.extend(stale_apis(context));
+    harms.extend(stale_apis(context, risks));
     harms
 }
 
@@ -127,12 +128,16 @@ fn broken_kinds(context: Context) -> Vec<Harm> {
 }
 
 /// The namespace controller finishes nothing while any API fails discovery.
-fn stale_apis(context: Context) -> Vec<Harm> {
+fn stale_apis(context: Context, risks: &[Harm]) -> Vec<Harm> {
     let Context { cluster, scope } = context;
     let mut harms = Vec::new();
     for api in &cluster.snapshot.kinds.stale {
         let name = format!("{}.{}", api.version, api.group);
-        if cluster.snapshot.find(API_SERVICE, None, &name).is_some_and(|id| scope.contains(id)) {
+        let address = API_SERVICE.at(None, &name);
+        // That refusal's way forward removes this obstacle too.
+        let is_stranded = !cluster.request.allow.contains(&Risk::Strands)
+            && risks.iter().any(|harm| harm.risk == Some(Risk::Strands) && harm.object == address);
+        if is_stranded || cluster.snapshot.at(&address).is_some_and(|id| scope.contains(id)) {
             continue;
         }
         let reason = format!("could not finish while the APIService {name} does not answer");

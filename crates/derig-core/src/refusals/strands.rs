@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use super::{Guest, Stake, Way};
-use crate::builtin::{API_SERVICE, CLAIM, CRD, POD, VOLUME, WEBHOOKS};
+use crate::builtin::{API_SERVICE, CLAIM, CRD, VOLUME, WEBHOOKS};
 use crate::edges::declared::{depends_on, describe, needed_under, rules, users_under};
 use crate::edges::{Class, Context};
 use crate::identity::Address;
 use crate::inspect::access::{Aim, Grant};
 use crate::inspect::admission::called_services;
+use crate::inspect::attribution::Candidate;
 use crate::inspect::reach;
 use crate::inspect::references::{Certainty, Reference};
 use crate::object::{Finalizer, Object, items};
@@ -60,21 +61,31 @@ fn lost_controller(context: Context, id: Id, finalizer: &Finalizer, warnings: &m
         }
     }
     let &(best, culprit) = lost.first()?;
-    // A sibling that shares the controller's broad role is no stand-in for it.
-    let is_replaced = remaining.iter().any(|it| it.kinship >= best.kinship && it.aim == Some(Aim::Resource));
+    // A sibling that shares the controller's broad role is no stand-in for it, nor for one that the finalizer names.
+    let is_named = |it: &Candidate| {
+        name.split_once('/').is_some_and(|(_, end)| cluster.object(it.workload).name().ends_with(&format!("-{end}")))
+    };
+    let is_replaced = (remaining.iter())
+        .any(|it| it.kinship >= best.kinship && it.aim == Some(Aim::Resource) && is_named(it) >= is_named(best));
     if !remaining.is_empty() && (is_replaced || attribution.controller() != Some(best.workload)) {
         return None;
     }
-    let controller = &cluster.object(best.workload).address;
+    let controllers: Vec<Id> = lost.iter().map(|(candidate, _)| candidate.workload).collect();
+    let (controller, subject) = if controllers.len() == 1 || attribution.controller() == Some(best.workload) {
+        let address = &cluster.object(best.workload).address;
+        (address.to_string(), address.to_string())
+    } else {
+        let family = cluster.one_of(&controllers);
+        (family.clone(), format!("its controller, {family},"))
+    };
     let without =
         if culprit == best.workload { String::new() } else { format!(" without {}", cluster.object(culprit).address) };
-    let reason = format!("could never be deleted: {controller} would no longer remove its finalizer {name}{without}");
+    let reason = format!("could never be deleted: {subject} would no longer remove its finalizer {name}{without}");
     let (risk, way) = if object.is(VOLUME) {
         return super::volumes::stake(context, id, culprit, reason);
     } else if !cluster.is_guest(id, finalizer) {
         (Risk::Strands, Way::Dependent)
     } else if best.is_evident(finalizer) {
-        let controllers = lost.iter().map(|(candidate, _)| candidate.workload).collect();
         (Risk::Guests, Way::Guest(Guest { object: id, finalizer: name.clone(), controllers, culprit }))
     } else if cluster.request.remove_guest_finalizers || finalizer.is_of_kubernetes() {
         warnings.push((id, format!("keeps its finalizer {name}: nothing shows that it belongs to {controller}")));
@@ -176,15 +187,9 @@ fn lost_backends(context: Context) -> Vec<Stake> {
 /// A claim does not go while a scheduled Pod mounts it.
 fn lost_claims(context: Context) -> Vec<Stake> {
     let (cluster, mut stakes) = (context.cluster, Vec::new());
-    for id in cluster.snapshot.of_kinds(&[POD]).filter(|&id| context.is_outside(id)) {
-        let pod = cluster.object(id);
-        let claims =
-            pod.mounts().into_iter().filter(|(kind, _)| *kind == CLAIM && pod.text("/spec/nodeName").is_some());
-        for claim in claims
-            .filter_map(|(_, name)| cluster.snapshot.find(CLAIM, pod.namespace(), name))
-            .filter(|&it| context.removes(it))
-        {
-            let user = if pod.alive() { cluster.top_of(id) } else { id };
+    for claim in cluster.snapshot.of_kinds(&[CLAIM]).filter(|&id| context.removes(id)) {
+        for id in cluster.pods_using(claim).into_iter().filter(|&id| context.is_outside(id)) {
+            let user = if cluster.object(id).alive() { cluster.top_of(id) } else { id };
             let reason = format!("uses {}, which cannot go until it does", cluster.object(claim).address);
             stakes.push(Stake { way: Way::Advice("name it too"), ..stranded(user, claim, reason) });
         }

@@ -93,7 +93,7 @@ impl Run {
         let running: Vec<_> =
             cluster.finalizers(id).filter(|finalizer| !finalizer.removed && object.terminating()).collect();
         let (reason, remedy) = if let Some(denial) = setbacks.and_then(|it| it.denial.as_ref()) {
-            (format!("was denied: {}", denial.message), "lift what denies it".to_owned())
+            (format!("was denied: {}", denial.summary()), "lift what denies it".to_owned())
         } else if let Some(fault) = setbacks.and_then(|it| it.fault.as_ref()) {
             (format!("could not be changed: {fault}"), String::new())
         } else if let Some(first) = running.first() {

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use derig_core::plan::report::ObjectRef;
+use derig_core::wording::{self, WIDTH};
 
-/// How many objects of a group are named.
+/// How many kinds of a tally, or reasons of a kind, are named.
 const NAMED: usize = 3;
 /// How many groups a section shows.
 const GROUPS: usize = 12;
 /// A wider left column puts its reason on the next line.
 const LEFT_WIDTH: usize = 52;
+/// Of a wrapped line. It also leaves room for a step's number.
+const INDENT: usize = 4;
 pub const SEE_JSON: &str = "-o json lists them all";
 
 /// Text that cannot move the cursor, start a line, or reverse what follows it.
@@ -57,15 +60,30 @@ pub fn tally_of<'a>(objects: impl IntoIterator<Item = &'a ObjectRef>) -> String 
 
 /// `Database shop/orders, billing and 3 more`, for objects of one kind.
 pub fn names(objects: &[&ObjectRef]) -> String {
+    names_within(WIDTH, objects)
+}
+
+fn names_within(width: usize, objects: &[&ObjectRef]) -> String {
     let Some((first, others)) = objects.split_first() else { return String::new() };
-    let shown = if objects.len() > NAMED + 1 { NAMED } else { objects.len() };
-    let is_one_place = objects[..shown].iter().all(|object| object.namespace == first.namespace);
-    let mut text = first.to_string();
-    for object in &others[..shown - 1] {
-        let place = object.namespace.as_ref().filter(|_| !is_one_place).map(|namespace| format!("{namespace}/"));
-        text += &format!(", {}{}", place.unwrap_or_default(), object.name);
+    let is_one_place = others.iter().take(NAMED).all(|object| object.namespace == first.namespace);
+    let name = |object: &&ObjectRef| match object.namespace.as_ref().filter(|_| !is_one_place) {
+        Some(namespace) => format!("{namespace}/{}", object.name),
+        None => object.name.clone(),
+    };
+    wording::within(width, [first.to_string()].into_iter().chain(others.iter().map(name)))
+}
+
+/// A list of names, broken after commas into lines of the usual width.
+fn wrapped(list: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for name in list.split_inclusive(", ") {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + name.chars().count() <= WIDTH + INDENT => *line += name,
+            Some(_) => lines.push(format!("{:INDENT$}{name}", "")),
+            None => lines.push(name.to_owned()),
+        }
     }
-    if shown < objects.len() { format!("{text} and {} more", objects.len() - shown) } else { text }
+    lines
 }
 
 /// As Kubernetes writes it, to the nearest tenth.
@@ -82,8 +100,13 @@ pub struct Item<'a> {
     pub bytes: Option<u64>,
 }
 
-/// One row for each kind and reason. Past a limit, rows stand for a whole kind, and then the rest are only counted.
+/// For what a person must weigh, where a long name is wrapped and not left out.
 pub fn rows<'a>(items: impl IntoIterator<Item = Item<'a>>) -> Vec<(String, String)> {
+    rows_within(usize::MAX, items)
+}
+
+/// One row for each kind and reason. Past a limit, rows stand for a whole kind, and then the rest are only counted.
+pub fn rows_within<'a>(width: usize, items: impl IntoIterator<Item = Item<'a>>) -> Vec<(String, String)> {
     let mut kinds: BTreeMap<&str, BTreeMap<&str, Vec<Item>>> = BTreeMap::new();
     for item in items {
         kinds.entry(&item.object.kind).or_default().entry(item.reason).or_default().push(item);
@@ -104,7 +127,7 @@ pub fn rows<'a>(items: impl IntoIterator<Item = Item<'a>>) -> Vec<(String, Strin
     let row = |(items, reason): (Vec<Item>, String)| {
         let bytes = items.iter().filter_map(|item| item.bytes).reduce(u64::saturating_add);
         let size = bytes.map(|bytes| format!(" ({})", quantity(bytes))).unwrap_or_default();
-        (names(&items.iter().map(|item| item.object).collect::<Vec<_>>()) + &size, reason)
+        (names_within(width, &items.iter().map(|item| item.object).collect::<Vec<_>>()) + &size, reason)
     };
     let mut rows: Vec<_> = groups.into_iter().map(row).collect();
     if !rest.is_empty() {
@@ -136,7 +159,7 @@ impl Page {
         let width = widths.filter(|width| *width <= LEFT_WIDTH).max().unwrap_or(8);
         for (left, right) in rows {
             if left.chars().count() > width && !right.is_empty() {
-                self.line(format!("  {left}"));
+                wrapped(left).iter().for_each(|line| self.line(format!("  {line}")));
                 self.line(format!("  {:width$}   {right}", ""));
             } else {
                 self.line(format!("  {left:width$}   {right}"));

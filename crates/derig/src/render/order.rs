@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use derig_core::builtin::{CLAIM, LONG_RUNNING, SECRET};
 use derig_core::plan::report::Step;
+use derig_core::wording::WIDTH;
 
 use super::layout::{self, Item, SEE_JSON, tally, tally_of};
 
@@ -49,10 +50,13 @@ fn stage_rows(steps: &[&Step]) -> Vec<(String, String)> {
             .for_each(|(kind, count)| *taken.entry(key(step)).or_default().entry(kind).or_default() += count);
     }
     let reasons: BTreeMap<_, String> = taken.into_iter().map(|(key, kinds)| (key, with(kinds, key.1))).collect();
-    layout::rows(steps.iter().filter_map(|step| {
-        let reason = reasons.get(&key(step)).unwrap_or(&step.reason);
-        Some(Item { object: step.object.as_ref()?, reason, bytes: None })
-    }))
+    layout::rows_within(
+        WIDTH,
+        steps.iter().filter_map(|step| {
+            let reason = reasons.get(&key(step)).unwrap_or(&step.reason);
+            Some(Item { object: step.object.as_ref()?, reason, bytes: None })
+        }),
+    )
 }
 
 /// The reason, and what goes along: first the kinds that people miss most.

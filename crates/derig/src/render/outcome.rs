@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use derig_core::builtin::PIN;
 use derig_core::run::{Ending, Outcome};
+use derig_core::wording::some_of;
 
 use super::layout::{Item, Page, counted, rows, tally_of};
-use super::plan::{note_rows, some_of};
+use super::plan::note_rows;
 
 const REMEDIES: usize = 4;
 
@@ -18,10 +19,7 @@ pub fn text(outcome: &Outcome, took: Duration) -> String {
         outcome.targets.iter().filter(|(_, done)| !**done).map(|(target, _)| target.as_str()).collect();
     let headline = match outcome.ending {
         Ending::Done if !unfinished.is_empty() => {
-            page.paragraph(format!(
-                "{gone} gone in {took}. Refused, and left as it was: {}",
-                some_of(unfinished.into_iter())
-            ));
+            page.paragraph(format!("{gone} gone in {took}. Refused, and left as it was: {}", some_of(unfinished)));
             return page.into_text();
         }
         Ending::Done => {
@@ -52,7 +50,7 @@ pub fn text(outcome: &Outcome, took: Duration) -> String {
         page.paragraph(format!("Left: {}", tally_of(&outcome.left)));
     }
     if outcome.targets.len() > 1 {
-        page.line(format!("Not finished, of {} targets: {}", outcome.targets.len(), some_of(unfinished.into_iter())));
+        page.line(format!("Not finished, of {} targets: {}", outcome.targets.len(), some_of(unfinished)));
     }
     page.line(if outcome.ending == Ending::Changed {
         "The same command shows a new plan."

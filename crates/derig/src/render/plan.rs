@@ -4,32 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use derig_core::plan::report::{Note, Refusal, Report};
 use derig_core::request::Risk;
+use derig_core::wording::some_of;
 
 use super::layout::{Item, Page, SEE_JSON, counted, rows};
 use super::{Origin, order};
 
-/// How many parts of the target, and how many ways forward for one risk, are spelt out.
+/// How many ways forward for one risk are spelt out.
 const SHOWN: usize = 4;
 
 pub fn note_rows(notes: &[Note]) -> Vec<(String, String)> {
     rows(notes.iter().map(|note| Item { object: &note.object, reason: &note.reason, bytes: note.bytes }))
 }
 
-pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let more = names.len().saturating_sub(SHOWN);
-    let shown = names.take(SHOWN).collect::<Vec<_>>().join(", ");
-    if more > 0 { format!("{shown} and {more} more") } else { shown }
-}
-
 pub fn text(origin: &Origin, report: &Report) -> String {
     let mut page = Page::default();
-    let cluster = format!("{} ({}), as {}", origin.context, origin.server, origin.user);
-    page.line(match &origin.dump {
-        None => format!("Context {cluster}"),
-        Some(files) if origin.server.is_empty() => format!("From {files}"),
-        Some(files) => format!("From {files}, a dump of context {cluster}"),
-    });
-    let targets = some_of(report.targets.iter().map(String::as_str));
+    page.line(origin.to_string());
+    let targets = some_of(&report.targets);
     match (report.objects, targets.as_str()) {
         (0, _) if report.refused => {}
         (0, "") => page.paragraph("Nothing matches the target."),
@@ -75,6 +65,6 @@ fn refusals(page: &mut Page, report: &Report) {
             "Nothing was changed."
         });
     } else if !refused.is_empty() {
-        page.paragraph(format!("Left out by --keep-going: {}", some_of(refused.into_iter())));
+        page.paragraph(format!("Left out by --keep-going: {}", some_of(refused)));
     }
 }

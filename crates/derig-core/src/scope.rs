@@ -85,7 +85,8 @@ impl Scope {
             }
         }
         scope.admit_leftovers(cluster, &absent);
-        scope.close(cluster, scope.members.keys().copied().collect());
+        // Sorted, since what two parts of the target both take belongs to the one that reaches it first.
+        scope.close(cluster, cluster.sorted(scope.ids()));
         scope
     }
 

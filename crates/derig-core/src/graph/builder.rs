@@ -32,7 +32,6 @@ pub(crate) fn build(context: Context, needs: &Needs) -> Result<Graph, Error> {
     builder.reject_declared_cycles(&relevant)?;
     builder.add_needs(&relevant);
     builder.add_ends(needs);
-    builder.hold_namespaces();
     builder.add_returned();
     builder.add_caution();
     builder.finish();
@@ -59,8 +58,10 @@ fn relevant<'a>(context: Context, needs: &'a Needs) -> Vec<&'a Need> {
 
 fn essential(context: Context, needs: &[&Need]) -> HashSet<Vertex> {
     let cluster = context.cluster;
-    let is_ownership =
-        |need: &Need| need.needed.object().is_some_and(|id| cluster.owners(id).any(|it| need.user == it.into()));
+    let is_ownership = |need: &Need| {
+        need.class == Class::Structure
+            && need.needed.object().is_some_and(|id| cluster.owners(id).any(|it| need.user == it.into()))
+    };
     let mut onward: HashMap<Vertex, Vec<Vertex>> = HashMap::new();
     needs
         .iter()
@@ -110,7 +111,7 @@ impl Builder<'_> {
                     Some((member, None)) if !member.is_deleted() => Task::Await,
                     Some((member, None)) => Task::Delete(Deletion {
                         staged: object.is(NAMESPACE),
-                        exact: member.why == Why::Owned,
+                        exact: member.why == Why::Owned || (cluster.history.is_new(id) && !object.kind().is_builtin()),
                         recheck: object.is(NAMESPACE) || object.is(CRD),
                         ..Deletion::default()
                     }),

@@ -38,10 +38,15 @@ impl Builder<'_> {
         self.keep_access();
     }
 
-    /// A controller may have taken up an object since the cluster was read.
+    /// A controller may have taken up an object since the cluster was read, and deleting its owner stops it too.
     fn mark_rechecks(&mut self) {
-        let edges = self.graph.edges.iter().filter(|edge| edge.class == Class::Controller);
-        for node in edges.map(|edge| edge.to).collect::<Vec<NodeId>>() {
+        let Context { cluster, scope } = self.context;
+        let controllers = self.graph.edges.iter().filter(|edge| edge.class == Class::Controller).map(|edge| edge.to);
+        let is_marked = |node: &NodeId| matches!(&self.graph.nodes[*node].task, Task::Delete(it) if it.recheck);
+        let marked = controllers.chain((0..self.graph.nodes.len()).filter(is_marked));
+        let objects = marked.filter_map(|node| self.graph.nodes[node].object).filter(|&id| scope.deletes(id));
+        for id in reach(objects, |id| scope.owners(cluster, id)) {
+            let node = self.node(id);
             self.deletion(node).into_iter().for_each(|deletion| deletion.recheck = true);
         }
     }

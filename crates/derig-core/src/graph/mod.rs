@@ -4,6 +4,7 @@ mod acyclic;
 mod builder;
 mod caution;
 mod finishing;
+mod namespaces;
 mod owners;
 
 use std::time::Duration;
@@ -60,7 +61,8 @@ pub struct Deletion {
     pub pins: Vec<Id>,
     /// Done once the object terminates and its finalizers have run. A later node waits for it to be gone.
     pub staged: bool,
-    /// It is in the target only through its owner, which may let go of it: delete exactly the version last seen.
+    /// Delete exactly the version last seen. Its owner may be letting go of it; or it is new, and the server would
+    /// overlook a finalizer that its controller adds in the middle of the DELETE.
     pub exact: bool,
     /// The garbage collector or the namespace controller will do it if the caller may not.
     pub dispensable: bool,

@@ -1,11 +1,10 @@
-//! Owners and Namespaces take their contents with them, so needing an object means needing those too.
+//! An owner takes its descendants with it, so needing an object means needing its owners too.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::builder::Builder;
 use super::{Edge, NodeId, Task};
-use crate::builtin::{CRD, NAMESPACE, PIN, is_foreign};
-use crate::denial::Denier;
+use crate::builtin::{CRD, NAMESPACE, PIN};
 use crate::edges::{Class, Context, Need, Needs};
 use crate::inspect::reach;
 use crate::snapshot::Id;
@@ -18,9 +17,14 @@ fn rank(class: Class, carried: bool) -> (Class, bool, Class) {
 }
 
 impl Builder<'_> {
-    fn ancestors(&self, id: Id) -> Vec<Id> {
+    pub(super) fn ancestors(&self, id: Id) -> Vec<Id> {
         let Context { cluster, scope } = self.context;
         reach([id], |id| scope.owners(cluster, id)).split_off(1)
+    }
+
+    pub(super) fn carried(&self, edge: &Edge, owner: Id) -> Edge {
+        let evidence = format!("{}, which {} owns", edge.evidence, self.context.cluster.object(owner).address);
+        Edge { to: self.node(owner), evidence, ..edge.clone() }
     }
 
     fn want_pin(&mut self, owner: Id, class: Class) {
@@ -56,13 +60,17 @@ impl Builder<'_> {
                     }
                     break;
                 }
-                let evidence = format!("{}, which {} owns", edge.evidence, cluster.object(owner).address);
-                candidates.push((rank(need.class, true), Edge { to: self.node(owner), evidence, ..edge.clone() }));
+                candidates.push((rank(need.class, true), self.carried(&edge, owner)));
             }
             candidates.push((rank(need.class, false), edge));
         }
+        let holds = candidates.iter().filter_map(|(_, edge)| self.hold_for(edge)).chain(self.holds_of_contents());
+        let holds: Vec<Edge> = holds.flat_map(|hold| self.with_owners(hold)).collect();
+        candidates.extend(holds.into_iter().map(|edge| (rank(edge.class, true), edge)));
         for ((_, carried, class), edge) in self.graph.admit(candidates) {
             match self.graph.nodes[edge.to].object {
+                // No pin holds a sweep off.
+                Some(owner) if cluster.object(owner).is(NAMESPACE) => self.graph.dropped.push(edge),
                 Some(owner) if carried && class < Class::Guess => self.want_pin(owner, class),
                 _ if carried => {}
                 _ => self.graph.dropped.push(edge),
@@ -104,6 +112,11 @@ impl Builder<'_> {
         needs.pins.iter().for_each(|&(owner, _)| self.want_pin(owner, Class::Controller));
         let mut pinned: HashSet<Id> =
             scope.doomed(cluster).filter(|&id| cluster.object(id).has_finalizer(PIN)).collect();
+        // A second run finds a pin only by an unbroken line of owners from what was named.
+        let wanted = self.pins.keys().copied().filter(|owner| !cluster.history.unpatchable.contains_key(owner));
+        for above in reach(wanted, |id| scope.owners(cluster, id)) {
+            self.want_pin(above, Class::Caution);
+        }
         for (owner, necessary) in std::mem::take(&mut self.pins) {
             let object = cluster.object(owner);
             if cluster.history.unpatchable.contains_key(&owner) {
@@ -127,7 +140,7 @@ impl Builder<'_> {
     pub(super) fn add_ends(&mut self, needs: &Needs) {
         let Context { cluster, scope } = self.context;
         let pinned = self.place_pins(needs);
-        let mut ends: HashMap<Id, NodeId> = HashMap::new();
+        let mut ends: BTreeMap<Id, NodeId> = BTreeMap::new();
         for id in scope.ids().filter(|&id| scope.deletes(id)) {
             let (object, address) = (cluster.object(id), &cluster.object(id).address);
             let end = if pinned.contains(&id) {
@@ -171,41 +184,10 @@ impl Builder<'_> {
                 until.map(|(&step, &end)| Edge::new(step, end, Class::Structure, "comes before the pin's removal")),
             );
         }
+        let first_new = self.graph.edges.len();
         self.graph.offer(inner);
         self.graph.offer(outer);
-    }
-
-    /// A Namespace is deleted once nothing finalized is in it or needs what is. Its sweep keeps no order.
-    pub(super) fn hold_namespaces(&mut self) {
-        let Context { cluster, scope } = self.context;
-        let namespace_of = |id: Id| {
-            cluster.snapshot.find(NAMESPACE, None, cluster.object(id).namespace()?).filter(|&it| scope.deletes(it))
-        };
-        let mut edges = Vec::new();
-        for id in scope.ids() {
-            let holds =
-                cluster.object(id).finalizers.iter().any(|it| is_foreign(&it.name)) || self.context.is_active(id);
-            if let Some(namespace) = namespace_of(id)
-                .filter(|_| holds || cluster.history.denials.get(&id).is_some_and(|it| it.by != Denier::Rbac))
-            {
-                edges.push(Edge::new(
-                    self.node(id),
-                    self.node(namespace),
-                    Class::Structure,
-                    "must go before the sweep of its namespace",
-                ));
-            }
-        }
-        for edge in &self.graph.edges {
-            let (user, needed) = (self.graph.nodes[edge.from].object, self.graph.nodes[edge.to].object);
-            let Some(namespace) = needed.filter(|&id| scope.deletes(id)).and_then(namespace_of) else { continue };
-            let is_outsider = user.is_some_and(|id| id != namespace && namespace_of(id) != Some(namespace));
-
-            let is_binding = edge.class.is_declared() || !edge.settle.is_zero();
-            if is_binding || (is_outsider && edge.class != Class::Guess) {
-                edges.push(Edge { to: self.node(namespace), ..edge.clone() });
-            }
-        }
-        self.graph.offer(edges);
+        let holds = self.graph.edges[first_new..].iter().filter_map(|edge| self.hold_for(edge));
+        self.graph.offer(holds.flat_map(|hold| self.with_owners(hold)).collect());
     }
 }

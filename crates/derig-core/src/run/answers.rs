@@ -100,10 +100,7 @@ impl Run {
         }
         match batch.purpose {
             Purpose::Survey => self.is_surveying = false,
-            Purpose::Inspect(id) => {
-                self.busy.remove(&id);
-                self.frontier.touch(id);
-            }
+            Purpose::Inspect(id) => self.note_answer(id),
             Purpose::Refresh(_) | Purpose::Verify => self.finish_rereading(now, batch.purpose, fault),
             Purpose::Relist | Purpose::CatchUp => {}
         }
@@ -130,9 +127,26 @@ impl Run {
         }
     }
 
-    fn take_in_write(&mut self, now: Duration, id: Id, write: Write, reply: Reply) {
+    /// Its successors have been waiting for the answer too.
+    fn note_answer(&mut self, id: Id) {
         self.busy.remove(&id);
-        self.frontier.touch(id);
+        let snapshot = &self.planner.snapshot;
+        snapshot.incarnations(&snapshot[id].address).for_each(|it| self.frontier.touch(it));
+    }
+
+    /// A DELETE that failed its precondition deleted nothing, so an object under that name has not come back.
+    fn note_lost_race(&mut self, id: Id) {
+        let (snapshot, object) = (&self.planner.snapshot, &self.planner.snapshot[id]);
+        let may_have_worked =
+            snapshot.is_aggregated(object.kind()) || self.setbacks.get(&id).is_some_and(|it| it.fault.is_some());
+        if !may_have_worked {
+            self.planner.history.deleted.remove(&id);
+            self.is_outdated |= snapshot.at(&object.address) != Some(id);
+        }
+    }
+
+    fn take_in_write(&mut self, now: Duration, id: Id, write: Write, reply: Reply) {
+        self.note_answer(id);
         match reply {
             Reply::Gone => self.bury(now, id),
             Reply::Changed(object) => {
@@ -141,6 +155,9 @@ impl Run {
                 self.note(now, id, change);
             }
             Reply::Unclear => {
+                if matches!(write, Write::Delete { .. }) {
+                    self.note_lost_race(id);
+                }
                 self.set_back(now, id, FREE_RETRIES);
                 let object = &self.planner.snapshot[id];
                 let get =
@@ -203,7 +220,7 @@ impl Run {
             _ => false,
         };
         self.is_outdated |= is_news;
-        let message = denial.message.clone();
+        let message = denial.summary();
         if self.set_back(now, id, 0).denial.replace(denial).is_none() {
             self.last_news = now;
             self.report(Event::Retrying { object: self.reference(id), message });

@@ -68,6 +68,11 @@ impl Frontier {
         self.holds[node] == 0 && !self.cleared[node]
     }
 
+    /// Whether nothing holds it any more, cleared or not.
+    pub fn has_opened(&self, node: NodeId, now: Duration) -> bool {
+        self.holds[node] == 0 && self.opens_at[node] <= now
+    }
+
     pub fn is_finished(&self) -> bool {
         self.remaining == 0
     }

@@ -4,6 +4,7 @@ mod answers;
 mod frontier;
 mod messages;
 mod outcome;
+mod sweep;
 mod tasks;
 mod watches;
 
@@ -16,7 +17,7 @@ pub use self::messages::{Batch, Command, Event, Input, Reply, Write};
 pub use self::outcome::{Ending, Outcome, Wait};
 use self::tasks::Need;
 use self::watches::Watches;
-use crate::builtin::{NAMESPACE, POD, is_foreign};
+use crate::builtin::{NAMESPACE, PIN, POD, is_foreign};
 use crate::denial::{Denial, Denier};
 use crate::graph::NodeId;
 use crate::plan::report::{Note, Report};
@@ -257,13 +258,17 @@ impl Run {
             self.frontier.wake(node, setbacks.retry_at);
             return if setbacks.denial.is_some() { Parked::Denied } else { Parked::Moving };
         }
-        if self.busy.insert(id) {
-            if matches!(write, Write::Delete { .. }) {
-                // A watch may report the object's successor before this is answered.
-                self.planner.history.deleted.insert(id);
-            }
-            self.commands.push(Command::Write(id, write));
+        // Only the answer about its predecessor tells an object that came back from a stranger.
+        let snapshot = &self.planner.snapshot;
+        if snapshot.incarnations(&snapshot[id].address).any(|it| self.busy.contains(&it)) {
+            return Parked::Moving;
         }
+        // A watch may report the object's successor before this is answered. A pin shows an earlier run's deletion.
+        if matches!(&write, Write::Delete { .. }) || matches!(&write, Write::RemoveFinalizer(name) if name == PIN) {
+            self.planner.history.deleted.insert(id);
+        }
+        self.busy.insert(id);
+        self.commands.push(Command::Write(id, write));
         Parked::Moving
     }
 

@@ -1,0 +1,13 @@
+//! The planner and the scheduler, driven against a model of a cluster on a simulated clock.
+
+mod consent;
+mod generated;
+mod golden;
+mod model;
+mod objects;
+mod order;
+mod properties;
+mod races;
+mod reasons;
+mod timing;
+mod truth;

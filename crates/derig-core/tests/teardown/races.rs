@@ -1,0 +1,87 @@
+//! Others act while a run does, and the server does not always answer.
+
+use std::time::Duration;
+
+use derig_core::builtin::{NAMESPACE, SECRET};
+use derig_core::run::{Ending, Settings, Write};
+
+use crate::model::{Cluster, Habit, Session, Weather, settings};
+use crate::objects::*;
+
+#[test]
+fn an_object_that_comes_back_is_deleted_twice_and_no_more() {
+    for (returns, ending) in [(1, Ending::Done), (9, Ending::Stuck)] {
+        let login = object(SECRET, "shop/login");
+        let mut session = Session::calm(Cluster::of([login.clone()]).with(&login, Habit::Returns(returns)));
+
+        let trace = session.delete(&naming([&login]), settings());
+
+        assert_eq!((trace.outcome.ending, trace.writes.len()), (ending, 2));
+    }
+}
+
+#[test]
+fn a_custom_object_that_has_just_come_back_is_deleted_only_as_last_seen() {
+    let profile = object(PROFILE, "shop/gold");
+    let mut session = Session::calm(Cluster::of([profile.clone()]).with(&profile, Habit::Returns(1)));
+
+    let writes = session.delete(&naming([&profile]), settings()).writes;
+
+    assert_eq!(writes, [false, true].map(|exact| (profile.address.clone(), Write::Delete { exact })));
+}
+
+#[test]
+fn a_child_that_its_owner_has_let_go_of_is_not_deleted() {
+    let owner = widget(HOSTED, "shop/photos");
+    let child = object(SECRET, "shop/login").owned_by(&owner);
+    let mut session = Session::calm(Cluster::of([owner.clone(), child.clone()]));
+    let run = session.start(&naming([&owner]), settings());
+    session.cluster.change(&child.address, |it| it.owners.clear());
+
+    let trace = session.drive(run, None);
+
+    assert_eq!((trace.outcome.ending, session.cluster.deletion(&child)), (Ending::Done, None));
+}
+
+#[test]
+fn nothing_is_called_done_until_a_reading_has_shown_it() {
+    for (outage, ending) in [(20, Ending::Done), (400, Ending::TimedOut)] {
+        let (login, unreadable_until) = (object(SECRET, "shop/login"), Duration::from_secs(outage));
+        let weather = Weather { unreadable_until, ..Weather::default() };
+
+        let trace = Session::new(Cluster::of([login.clone()]), weather).delete(&naming([&login]), settings());
+
+        assert_eq!((trace.outcome.ending, trace.outcome.error.is_none()), (ending, ending == Ending::Done));
+        assert!(trace.took >= Duration::from_secs(20));
+    }
+}
+
+#[test]
+fn nothing_is_deleted_after_a_prompt_until_the_cluster_has_been_read_again() {
+    let (shop, unreadable_until) = (object(NAMESPACE, "shop"), Duration::from_secs(20));
+    let mut session = Session::new(Cluster::of([shop.clone()]), Weather { unreadable_until, ..Weather::default() });
+
+    session.delete(&naming([&shop]), Settings { is_fresh: false, ..settings() });
+
+    assert!(session.cluster.deleted_at(&shop) >= unreadable_until);
+}
+
+#[test]
+fn a_second_run_finds_a_pin_far_below_what_was_named() {
+    let root = object(PROFILE, "shop/root");
+    let middle = object(PROFILE, "shop/middle").owned_by(&root);
+    let owner = object(PROFILE, "shop/owner").owned_by(&middle);
+    let login = object(SECRET, "shop/login").owned_by(&owner);
+    let photos = widget(HOSTED, "shop/photos").owned_by(&owner).referring_to(&login);
+    let all = [root.clone(), middle, owner, login, photos];
+    for step in 0..12 {
+        let mut session = Session::calm(Cluster::of(all.clone()));
+        let run = session.start(&naming([&root]), settings());
+        session.drive(run, Some(step));
+        session.pause(Duration::from_secs(10));
+
+        assert_eq!(session.delete(&naming([&root]), settings()).outcome.ending, Ending::Done);
+
+        assert!(all.iter().all(|it| !session.cluster.objects.contains_key(&it.address)), "killed at step {step}");
+    }
+}

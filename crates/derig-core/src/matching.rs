@@ -1,15 +1,18 @@
 //! Which objects the two sides of a rule stand for.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::conditions::Guard;
 use crate::identity::GroupKind;
 use crate::jsonpath::{JsonPath, Subject};
 use crate::object::Object;
-use crate::selector::Selector;
+use crate::selector::{LabelSelector, Selector};
 
 /// As `namespace`, or among `allowedNamespaces`, stands for every namespace.
 const ANY_NAMESPACE: &str = "*";
+/// As much of a path's syntax as a CRD can check.
+const PATH: &str = r"^\s*(\{\s*)?[$.\[]";
 
 /// One side of a rule.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -33,7 +36,7 @@ pub struct Wanted<'rule> {
     /// The only names that can be accepted, sorted; `None` when any can.
     pub names: Option<Vec<String>>,
     /// The same for the namespaces of namespaced objects.
-    namespaces: Option<Vec<String>>,
+    pub(crate) namespaces: Option<Vec<String>>,
     needs: &'rule Match,
 }
 
@@ -47,6 +50,11 @@ impl Match {
             && self.namespace.as_ref().is_none_or(in_namespace)
             && self.selector.matches(&object.labels)
             && self.guard.holds(object)
+    }
+
+    /// The one namespace that it selects from, if it states one.
+    pub fn only_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| *namespace != ANY_NAMESPACE)
     }
 
     pub(crate) fn wanted_by(&self, user: &Object) -> Wanted<'_> {
@@ -72,7 +80,7 @@ impl Match {
             Some(namespace) == own
                 || self.allowed_namespaces.iter().any(|allowed| allowed == namespace || allowed == ANY_NAMESPACE)
         };
-        Some(named.into_iter().filter(is_allowed).collect())
+        Some(sorted_set(named.into_iter().filter(is_allowed)))
     }
 
     /// The name of a `From` field that is set.
@@ -83,6 +91,11 @@ impl Match {
 }
 
 impl Wanted<'_> {
+    /// Whether the user says nothing about the namespace of what it needs, so that a namesake in any will do.
+    pub fn is_in_any_namespace(&self) -> bool {
+        self.namespaces.is_none() && self.needs.only_namespace().is_none()
+    }
+
     pub fn accepts(&self, needed: &Object) -> bool {
         let address = &needed.address;
         let in_namespace = match (&self.namespaces, &address.namespace) {
@@ -99,16 +112,42 @@ pub(crate) fn sorted_set(texts: impl IntoIterator<Item = String>) -> Vec<String>
     texts.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
-#[derive(Deserialize)]
+// The validations repeat `try_from` in CEL, so that the API server refuses a bad rule when it is applied.
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a match such as {group: apps, kind: Deployment}")]
-struct MatchFields {
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "!self.group.contains('/') && self.group != 'v1'", "message": "group takes no version; the core group is \"\""},
+    {"rule": "!has(self.name) || self.name != '*'", "message": "name must be one name; leave it out to match any"},
+    {"rule": "!has(self.name) || !has(self.nameFrom)", "message": "name and nameFrom exclude each other"},
+    {"rule": "!has(self.__namespace__) || !has(self.namespaceFrom)", "message": "namespace and namespaceFrom exclude each other"},
+    {
+        "rule": "has(self.namespaceFrom) == (has(self.allowedNamespaces) && size(self.allowedNamespaces) > 0)",
+        "message": "namespaceFrom needs a list of allowedNamespaces, which applies to nothing else",
+    },
+]))]
+pub(crate) struct MatchFields {
+    /// The API group, without a version. The core group is "".
+    #[schemars(required, length(max = 253))]
     group: Option<String>,
+    /// The kind, such as Secret.
+    #[schemars(length(max = 63), pattern(r"^[A-Za-z][A-Za-z0-9-]*$"))]
     kind: String,
+    /// Only the object of this name.
+    #[schemars(length(min = 1, max = 1024))]
     name: Option<String>,
+    /// Only objects in this namespace; "*" is any. Without it, two namespaced objects match only within one namespace.
+    #[schemars(length(min = 1, max = 63))]
     namespace: Option<String>,
+    /// Only objects with these labels.
+    #[schemars(with = "Option<LabelSelector>")]
     selector: Option<Selector>,
+    /// In needs only: a JSONPath into the user, such as .spec.secretName, that gives the names of what it needs.
+    #[schemars(with = "Option<String>", pattern(PATH))]
     name_from: Option<JsonPath>,
+    /// In needs only: a JSONPath into the user that gives the namespaces of what it needs.
+    #[schemars(with = "Option<String>", pattern(PATH))]
     namespace_from: Option<JsonPath>,
+    /// Where namespaceFrom may lead, besides the user's own namespace; "*" is anywhere.
     allowed_namespaces: Option<Vec<String>>,
 }
 

@@ -3,22 +3,30 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::builtin::DEPENDENCY_RULE;
 use crate::documents::Document;
+use crate::identity::GroupKind;
 use crate::jsonpath::JsonPath;
-use crate::matching::sorted_set;
+use crate::kinds::Kinds;
 pub use crate::matching::{Match, Wanted};
+use crate::matching::{MatchFields, sorted_set};
 use crate::object::Object;
+use crate::restore::{self, RestoreRule};
+use crate::snapshot::Snapshot;
 
 pub const API_VERSION: &str = "derig.dev/v1alpha1";
-pub(crate) const KIND: &str = "DependencyRule";
+pub const KIND: &str = "DependencyRule";
 pub(crate) const REASON: &str = "derig.dev/reason";
 const ORDER_ONLY: &str = "derig.dev/order-only";
 /// Rules that may share a file with DependencyRules, and say nothing about order.
-const OTHER_KINDS: [&str; 2] = ["RestoreRule", "CleanupRule"];
+const OTHER_KINDS: [&str; 2] = [restore::KIND, "CleanupRule"];
+/// The Go durations that a CRD lets through: units from the greatest down, and a fraction only on the last.
+const DURATION: &str = r"^(0|([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?[0-9]{1,6}(\.[0-9]{1,3})?(h|m|s|ms))$";
 
 /// What `needs` matches must outlive each `user` that wants it.
 #[derive(Clone, Debug)]
@@ -35,10 +43,12 @@ pub struct DependencyRule {
     pub reason: Option<String>,
     /// The rule orders a deletion, and never refuses one.
     pub order_only: bool,
+    /// It was read from the cluster, where a controller may be enforcing it.
+    pub in_cluster: bool,
 }
 
 /// How a controller enforces the rule. A plan is the same under each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 pub enum OnDelete {
     #[default]
     Hold,
@@ -79,6 +89,38 @@ pub fn parse(source: &str, documents: &[Document]) -> Result<Vec<DependencyRule>
     Ok(rules)
 }
 
+/// Reads the RestoreRules among the same documents.
+pub fn parse_restore_rules(source: &str, documents: &[Document]) -> Result<Vec<RestoreRule>, Error> {
+    let own = documents.iter().filter(|document| is_other_rule(&document.value) && document.kind() == restore::KIND);
+    own.map(|document| RestoreRule::from_value(&document.value).map_err(|invalid| invalid.at(source, document)))
+        .collect()
+}
+
+/// The DependencyRules of a cluster, without those that are being deleted.
+#[derive(Default)]
+pub struct InCluster {
+    pub rules: Vec<DependencyRule>,
+    /// By name.
+    pub invalid: Vec<(String, Invalid)>,
+}
+
+impl InCluster {
+    pub fn among<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let mut found = Self::default();
+        for object in objects.into_iter().filter(|object| object.alive() && object.body.is_some()) {
+            match DependencyRule::from_object(object) {
+                Ok(rule) => found.rules.push(rule),
+                Err(invalid) => found.invalid.push((object.name().to_owned(), invalid)),
+            }
+        }
+        found
+    }
+
+    pub fn of(snapshot: &Snapshot) -> Self {
+        Self::among(snapshot.of_kinds(&[DEPENDENCY_RULE]).map(|id| &snapshot[id]))
+    }
+}
+
 fn is_other_rule(value: &Value) -> bool {
     value["apiVersion"] == API_VERSION && OTHER_KINDS.iter().any(|kind| value["kind"] == *kind)
 }
@@ -108,7 +150,26 @@ impl DependencyRule {
             settle: spec.settle.unwrap_or_default(),
             timeout: spec.timeout,
             order_only,
+            in_cluster: false,
         })
+    }
+
+    /// Reads a rule that a cluster holds.
+    pub fn from_object(object: &Object) -> Result<Self, Invalid> {
+        Ok(Self { in_cluster: true, ..Self::from_value(&object.document())? })
+    }
+
+    pub fn user_kind(&self) -> Option<&GroupKind> {
+        self.user.as_ref().map(|user| &user.kind)
+    }
+
+    /// Whether a user and what it needs are always in one namespace.
+    pub fn stays_in_a_namespace(&self, kinds: &Kinds) -> bool {
+        let is_namespaced = |kind| kinds.get(kind).is_none_or(|kind| kind.namespaced);
+        let Some(user) = self.user.as_ref().filter(|user| is_namespaced(&user.kind)) else { return false };
+        let shares_one = user.only_namespace().is_some() && user.namespace == self.needs.namespace;
+        is_namespaced(&self.needs.kind)
+            && (shares_one || (self.needs.namespace.is_none() && self.needs.namespace_from.is_none()))
     }
 
     /// What this user needs. The caller has checked that the rule's `user` selects it.
@@ -126,7 +187,7 @@ impl DependencyRule {
         sorted_set(self.paths_into_user().filter_map(JsonPath::annotation_key))
     }
 
-    fn paths_into_user(&self) -> impl Iterator<Item = &JsonPath> {
+    pub(crate) fn paths_into_user(&self) -> impl Iterator<Item = &JsonPath> {
         let conditions = self.user.iter().flat_map(|user| user.guard.paths());
         conditions.chain(&self.needs.name_from).chain(&self.needs.namespace_from)
     }
@@ -193,15 +254,37 @@ impl Metadata {
     }
 }
 
-#[derive(Deserialize)]
+/// What must outlive what, and how that is enforced.
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a spec with needs")]
-struct Spec {
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "has(self.user) || (!has(self.needs.nameFrom) && !has(self.needs.namespaceFrom))",
+        "message": "nameFrom and namespaceFrom read the user, and the rule has none",
+    },
+    {
+        "rule": "!has(self.user) || (!has(self.user.nameFrom) && !has(self.user.namespaceFrom))",
+        "message": "only what is needed can be named by a path",
+    },
+    {"rule": "has(self.user) || self.onDelete != 'Cascade'", "message": "Cascade deletes users, and the rule has none"},
+]))]
+pub struct Spec {
+    /// The objects that need something. Left out, what is needed is protected unconditionally.
+    #[schemars(with = "Option<MatchFields>")]
     user: Option<Match>,
+    /// What must outlive its users.
+    #[schemars(with = "MatchFields")]
     needs: Match,
+    /// Hold keeps a deleted object with a finalizer. Deny refuses the deletion. Cascade holds it and deletes its users.
+    #[schemars(extend("default" = "Hold"))]
     on_delete: Option<OnDelete>,
+    /// How long to wait after the last user is gone, such as 30s.
     #[serde(default, deserialize_with = "go_duration")]
+    #[schemars(with = "Option<String>", pattern(DURATION))]
     settle: Option<Duration>,
+    /// How long a deleted object may wait before the rule reports who is left, such as 5m. It keeps waiting.
     #[serde(default, deserialize_with = "go_duration")]
+    #[schemars(with = "Option<String>", pattern(DURATION))]
     timeout: Option<Duration>,
 }
 
@@ -218,7 +301,6 @@ pub(crate) fn go_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
 mod tests {
     use super::*;
     use crate::documents;
-    use crate::identity::GroupKind;
 
     const HEAD: &str = "apiVersion: derig.dev/v1alpha1\nkind: DependencyRule\n";
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Requirements that must all hold. With none, everything matches.
@@ -133,22 +134,32 @@ fn is_alphanumeric_joined_by(joiners: &str, text: &str) -> bool {
         && text.chars().all(|character| alphanumeric(character) || joiners.contains(character))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "matchLabels or matchExpressions")]
-struct LabelSelector {
+pub(crate) struct LabelSelector {
+    /// Labels that must have these values.
     match_labels: Option<BTreeMap<String, String>>,
+    /// Requirements that must all hold.
+    #[schemars(length(max = 100))]
     match_expressions: Option<Vec<Expression>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "key, operator and values")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+    "message": "In and NotIn need values; Exists and DoesNotExist take none",
+}]))]
 struct Expression {
+    /// The label's key.
     key: String,
+    /// How the label is tested.
     operator: Operator,
+    /// The values for In and NotIn.
     values: Option<Vec<String>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 enum Operator {
     In,
     NotIn,

@@ -1,0 +1,176 @@
+//! Who uses what under the rules that a controller enforces. The reconciler and the webhook both decide by it.
+
+mod lists;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+pub use self::lists::{bears_on, lists_for};
+use crate::builtin::{CRD, NAMESPACE, PIN};
+use crate::holds::{Mark, Marks};
+use crate::identity::{Address, GroupKind};
+use crate::kinds::Kinds;
+use crate::object::Object;
+use crate::rules::{DependencyRule, OnDelete};
+use crate::wording;
+
+/// About how many characters the objects named in a message take.
+const WIDTH: usize = 300;
+
+/// One reason to keep an object.
+#[derive(Clone, Copy, Debug)]
+pub struct Use<'a> {
+    pub rule: &'a DependencyRule,
+    /// `None` under a rule that protects unconditionally.
+    pub user: Option<&'a Object>,
+    pub needed: &'a Object,
+}
+
+/// The uses that count among some objects.
+#[derive(Debug, Default)]
+pub struct Uses<'a> {
+    /// By what they keep: the needed object, and under `Deny` its CRD and Namespace too.
+    by_address: BTreeMap<Address, Vec<Use<'a>>>,
+}
+
+impl<'a> Uses<'a> {
+    /// Nothing in the namespace `exempt` is kept, so that a controller can never block its own removal.
+    pub fn among(
+        rules: impl IntoIterator<Item = &'a DependencyRule>,
+        objects: impl IntoIterator<Item = &'a Object>,
+        kinds: &Kinds,
+        exempt: Option<&str>,
+    ) -> Self {
+        let mut by_kind: HashMap<&GroupKind, Vec<&Object>> = HashMap::new();
+        objects.into_iter().for_each(|object| by_kind.entry(object.kind()).or_default().push(object));
+        let mut all: Vec<Use> = rules.into_iter().flat_map(|rule| under(rule, &by_kind)).collect();
+        all.retain(|it| exempt.is_none_or(|exempt| !lies_in(it.needed, exempt)));
+        let contains = |user: &Object, needed| containers(needed, kinds).any(|it| it == user.address);
+        // A Namespace or CRD cannot go before its contents.
+        all.retain(|it| it.user.is_none_or(|user| !user.terminating() || !contains(user, it.needed)));
+
+        let mut by_address: BTreeMap<Address, Vec<Use>> = BTreeMap::new();
+        for it in outside_cycles(all, |it| Some((&*it.user?.uid, &*it.needed.uid))) {
+            by_address.entry(it.needed.address.clone()).or_default().push(it);
+            if it.rule.on_delete == OnDelete::Deny && !it.needed.terminating() {
+                let spares_user = |container: &Address| {
+                    let goes_too = |user: &Object| container.kind == NAMESPACE && lies_in(user, &container.name);
+                    it.user.is_none_or(|user| user.address != *container && !goes_too(user))
+                };
+                for container in containers(it.needed, kinds).filter(spares_user) {
+                    by_address.entry(container).or_default().push(it);
+                }
+            }
+        }
+        Self { by_address }
+    }
+
+    /// What keeps the object at this address.
+    pub fn of(&self, address: &Address) -> &[Use<'a>] {
+        self.by_address.get(address).map_or(&[], Vec::as_slice)
+    }
+
+    /// The marks that these uses call for. A terminating object has got past `Deny` already.
+    pub fn marks_for(&self, object: &Object) -> Marks {
+        let mut rules: Vec<&DependencyRule> = self.of(&object.address).iter().map(|it| it.rule).collect();
+        rules.dedup_by_key(|rule| &rule.name);
+        rules.into_iter().map(Mark::of).filter(|mark| !mark.denies() || !object.terminating()).collect()
+    }
+
+    /// Each object that is itself needed, with its uses.
+    pub fn needed(&self) -> impl Iterator<Item = (&'a Object, Vec<Use<'a>>)> {
+        self.by_address.iter().filter_map(|(address, uses)| {
+            let direct: Vec<Use> = uses.iter().copied().filter(|it| it.needed.address == *address).collect();
+            Some((direct.first()?.needed, direct))
+        })
+    }
+}
+
+/// Whether it is in this namespace, or is the Namespace.
+pub fn lies_in(object: &Object, namespace: &str) -> bool {
+    object.namespace() == Some(namespace) || (object.is(NAMESPACE) && object.name() == namespace)
+}
+
+/// The Namespace and CRD whose deletion would take the object.
+pub fn containers(object: &Object, kinds: &Kinds) -> impl Iterator<Item = Address> + use<> {
+    let definition = kinds.get(object.kind()).and_then(|kind| kind.definition()).map(|name| CRD.at(None, &name));
+    object.namespace().map(|name| NAMESPACE.at(None, name)).into_iter().chain(definition)
+}
+
+/// A user that only waits for its children to go has finished with what it needed, which may be one of them.
+fn has_finished(user: &Object) -> bool {
+    let mut pending = user.pending_finalizers().map(|it| it.name.as_str()).peekable();
+    user.terminating() && pending.peek().is_some() && pending.all(|name| name == "foregroundDeletion" || name == PIN)
+}
+
+fn under<'a>(rule: &'a DependencyRule, by_kind: &HashMap<&GroupKind, Vec<&'a Object>>) -> Vec<Use<'a>> {
+    let of_kind = |kind| by_kind.get(kind).into_iter().flatten().copied();
+    let selected = of_kind(&rule.needs.kind).filter(|object| rule.needs.selects(object));
+    let Some(users) = &rule.user else { return selected.map(|needed| Use { rule, user: None, needed }).collect() };
+
+    let mut places: HashMap<Option<&str>, BTreeMap<&str, &Object>> = HashMap::new();
+    selected.for_each(|object| _ = places.entry(object.namespace()).or_default().insert(object.name(), object));
+    let mut uses = Vec::new();
+    for user in of_kind(&users.kind).filter(|user| users.selects(user) && !has_finished(user)) {
+        let wanted = rule.wanted_by(user);
+        let searched: Vec<_> = match &wanted.namespaces {
+            Some(names) => names.iter().map(|it| Some(&**it)).chain([None]).filter_map(|it| places.get(&it)).collect(),
+            None => places.values().collect(),
+        };
+        for place in searched {
+            let candidates: Vec<&Object> = match &wanted.names {
+                Some(names) => names.iter().filter_map(|name| place.get(&**name).copied()).collect(),
+                None => place.values().copied().collect(),
+            };
+            let needed = candidates.into_iter().filter(|needed| wanted.accepts(needed));
+            uses.extend(needed.map(|needed| Use { rule, user: Some(user), needed }));
+        }
+    }
+    uses
+}
+
+/// The items whose edge, if they have one, lies on no cycle. Nothing on a cycle could ever go first.
+pub(crate) fn outside_cycles<T, N: std::hash::Hash + Eq>(items: Vec<T>, edge: impl Fn(&T) -> Option<(N, N)>) -> Vec<T> {
+    let (mut graph, mut nodes) = (DiGraph::<(), ()>::new(), HashMap::new());
+    let mut ends = Vec::with_capacity(items.len());
+    for item in &items {
+        let mut node = |key| *nodes.entry(key).or_insert_with(|| graph.add_node(()));
+        let found = edge(item).map(|(from, to)| (node(from), node(to)));
+        found.into_iter().for_each(|(from, to)| _ = graph.add_edge(from, to, ()));
+        ends.push(found);
+    }
+    let mut component = vec![0; graph.node_count()];
+    for (number, members) in kosaraju_scc(&graph).into_iter().enumerate() {
+        members.into_iter().for_each(|node| component[node.index()] = number);
+    }
+    let paired = items.into_iter().zip(ends);
+    let kept =
+        paired.filter(|(_, ends)| ends.is_none_or(|(from, to)| component[from.index()] != component[to.index()]));
+    kept.map(|(item, _)| item).collect()
+}
+
+/// `Database shop/a, Database shop/b and 3 more`.
+pub fn some_of<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
+    let addresses: BTreeSet<&Address> = objects.into_iter().map(|object| &object.address).collect();
+    wording::within(WIDTH, addresses.iter().map(ToString::to_string))
+}
+
+/// Why these uses keep the object at `address`, as a sentence about it for each rule.
+pub fn explain(address: &Address, uses: &[Use]) -> String {
+    let mut by_rule: BTreeMap<&str, Vec<Use>> = BTreeMap::new();
+    uses.iter().for_each(|it| by_rule.entry(&it.rule.name).or_default().push(*it));
+    let sentence = |(name, uses): (&str, Vec<Use>)| {
+        let inside = some_of(uses.iter().map(|it| it.needed).filter(|needed| needed.address != *address));
+        let subject =
+            if inside.is_empty() { format!("{address} is") } else { format!("{address} would take {inside},") };
+        let users = some_of(uses.iter().filter_map(|it| it.user));
+        let state = if users.is_empty() { "protected".to_owned() } else { format!("in use by {users}") };
+        let reason = uses[0].rule.reason.as_ref().map(|it| format!(": {}", it.trim_end_matches('.')));
+        format!("{subject} {state} (DependencyRule {name}{})", reason.unwrap_or_default())
+    };
+    by_rule.into_iter().map(sentence).collect::<Vec<_>>().join("; ")
+}

@@ -40,6 +40,16 @@ impl Api {
         Self { client, in_flight: Arc::new(Semaphore::new(permits)), time_limit: TIME_LIMIT }
     }
 
+    /// The same connection, under a bound of its own.
+    pub fn apart(&self, concurrency: usize) -> Self {
+        Self { time_limit: self.time_limit, ..Self::new(self.client.clone(), concurrency) }
+    }
+
+    /// For libraries that make their own requests.
+    pub fn client(&self) -> kube::Client {
+        self.client.clone()
+    }
+
     pub(crate) fn with_time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
     }
@@ -73,7 +83,7 @@ impl Api {
     }
 
     /// Whether RBAC allows this on one object, or with no name on all. True unless the server says no.
-    pub(crate) async fn may(&self, verb: &str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> bool {
+    pub async fn may(&self, verb: &str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> bool {
         let attributes = json!({"verb": verb, "group": kind.id.group, "resource": kind.plural, "namespace": namespace, "name": name});
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1",

@@ -1,8 +1,10 @@
 //! The thin shell of I/O around a [`Run`].
 
 use std::pin::pin;
+use std::time::Duration;
 
 use derig_core::builtin::PIN;
+use derig_core::denial::{Denial, Denier};
 use derig_core::identity::GroupKind;
 use derig_core::kinds::Kind;
 use derig_core::run::{Command, Event, Input, Outcome, Reply, Run, Write};
@@ -21,6 +23,8 @@ use crate::{reads, watches};
 struct Requests<'a> {
     api: &'a Api,
     record: Option<&'a Record>,
+    /// The only namespace in which anything may be written.
+    within: Option<&'a str>,
     tasks: JoinSet<()>,
     inputs: UnboundedSender<Input>,
 }
@@ -30,19 +34,39 @@ struct Requests<'a> {
 /// Without a `record`, no finalizer but derig's own is removed.
 pub async fn execute(
     api: &Api,
-    mut run: Run,
+    run: Run,
     record: Option<&Record>,
     interrupt: impl Future<Output = ()>,
     mut report: impl FnMut(&[Event]),
 ) -> Outcome {
+    drive(api, run, (record, None), interrupt, |_, _, events| report(events)).await
+}
+
+/// The same, writing nothing outside one namespace. `observe` also gets the run and its time.
+pub async fn execute_within(
+    api: &Api,
+    run: Run,
+    namespace: &str,
+    observe: impl FnMut(&Run, Duration, &[Event]),
+) -> Outcome {
+    drive(api, run, (None, Some(namespace)), std::future::pending(), observe).await
+}
+
+async fn drive(
+    api: &Api,
+    mut run: Run,
+    (record, within): (Option<&Record>, Option<&str>),
+    interrupt: impl Future<Output = ()>,
+    mut report: impl FnMut(&Run, Duration, &[Event]),
+) -> Outcome {
     let (inputs, mut answers) = mpsc::unbounded_channel();
-    let mut requests = Requests { api, record, tasks: JoinSet::new(), inputs };
+    let mut requests = Requests { api, record, within, tasks: JoinSet::new(), inputs };
     let (began, mut interrupt, mut batch) = (Instant::now(), pin!(interrupt), Vec::new());
     loop {
         let now = began.elapsed();
         let events: Vec<Event> =
             run.step(now).into_iter().filter_map(|command| requests.start(&run, command)).collect();
-        report(&events);
+        report(&run, now, &events);
         if run.has_ended() {
             return run.outcome();
         }
@@ -84,6 +108,10 @@ impl Requests<'_> {
             Command::Watch(read, version) => {
                 let kind = kind_of(run, &read.kind);
                 self.tasks.spawn(async move { watches::watch(&api, &kind, read, version, send).await });
+            }
+            Command::Write(id, write) if self.within.is_some_and(|it| run.snapshot()[id].namespace() != Some(it)) => {
+                let denial = Denial { by: Denier::Policy, message: "it is outside the namespace".to_owned() };
+                send(Input::Wrote(id, write, Reply::Denied(denial)));
             }
             Command::Write(id, write) => {
                 let reply = self.write(run, id, &write);

@@ -45,6 +45,13 @@ impl Request {
         Self { method: Method::PATCH, content_type: "application/merge-patch+json", ..Self::post(path, body) }
     }
 
+    /// Server-side apply, which creates the object if need be and takes its fields over from others.
+    pub fn apply(path: impl Into<String>, body: Value) -> Self {
+        let request =
+            Self { method: Method::PATCH, content_type: "application/apply-patch+yaml", ..Self::post(path, body) };
+        request.query("fieldManager", "derig").query("force", "true")
+    }
+
     /// Sets a query parameter, in place of any earlier value.
     pub fn query(mut self, key: &str, value: impl AsRef<str>) -> Self {
         self.query.retain(|(earlier, _)| earlier != key);

@@ -1,0 +1,86 @@
+//! A list and the watch after it, kept up for as long as somebody listens.
+
+use std::time::Duration;
+
+use derig_core::kinds::Kind;
+use derig_core::object::{Object, Wire};
+use derig_core::snapshot::Read;
+use futures::StreamExt;
+use serde::Deserialize;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::api::{Api, Error, Request, path};
+use crate::reads::{self, Decoder};
+
+/// A connection can die without a word, so no watch is trusted for longer than this.
+const LIFETIME: Duration = Duration::from_secs(120);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub enum Sighting {
+    /// Everything that exists, in place of all earlier sightings.
+    Listed(Vec<Object>),
+    Changed(Box<Object>),
+    Went(Box<Object>),
+    /// What was seen so far may be out of date, until the next list.
+    Failed(Error),
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    object: Wire,
+}
+
+/// Never ends. Drop the future to stop.
+pub async fn follow(api: &Api, kind: &Kind, read: &Read, send: impl Fn(Sighting)) {
+    let mut request = Request::get(path(kind, read.namespace.as_deref(), None));
+    if let Some(name) = &read.name {
+        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        request = request.query("fieldSelector", format!("metadata.name={escaped}"));
+    }
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let began = Instant::now();
+        if let Err(error) = list_and_watch(api, kind, read, &request, &send).await {
+            send(Sighting::Failed(error));
+        }
+        pause = if began.elapsed() > LONGEST_PAUSE * 2 { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
+        sleep_until(began + pause).await;
+    }
+}
+
+/// Ends well when the server has forgotten where the watch was.
+async fn list_and_watch(
+    api: &Api,
+    kind: &Kind,
+    read: &Read,
+    request: &Request,
+    send: &impl Fn(Sighting),
+) -> Result<(), Error> {
+    let decoder = Decoder::new(kind, read.detail);
+    let found = reads::list(api, kind, read.detail, request.clone()).await?;
+    let (mut version, mut listed) = (found.resource_version, Some(found.objects));
+    loop {
+        let began = Instant::now();
+        let watch = request.clone().query("resourceVersion", &version).query("allowWatchBookmarks", "true");
+        let mut lines = match api.watch(decoder.limit(watch)).await {
+            Err(error) if error.code() == Some(410) => return Ok(()),
+            opened => opened?,
+        };
+        // Not sooner: a list that cannot be kept current must not pass for the present.
+        listed.take().into_iter().for_each(|objects| send(Sighting::Listed(objects)));
+        while let Ok(Some(Ok(line))) = timeout(LIFETIME.saturating_sub(began.elapsed()), lines.next()).await {
+            let event = serde_json::from_str::<Event>(&line).ok().filter(|event| event.r#type != "ERROR");
+            let Some(Event { r#type, object }) = event else { return Ok(()) };
+            let object = Box::new(decoder.object(object));
+            version.clone_from(&object.resource_version);
+            match r#type.as_str() {
+                "ADDED" | "MODIFIED" => send(Sighting::Changed(object)),
+                "DELETED" => send(Sighting::Went(object)),
+                _ => {}
+            }
+        }
+        sleep_until(began + FIRST_PAUSE).await;
+    }
+}

@@ -1,0 +1,111 @@
+//! The definitions of the rules, generated from the types that read them.
+
+use derig_core::builtin::{Builtin, CRD, DEPENDENCY_RULE, RESTORE_RULE};
+use derig_core::{restore, rules};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+use crate::names::LABEL;
+use crate::status::Status;
+
+/// The kinds that derig defines.
+pub const KINDS: [Builtin; 2] = [DEPENDENCY_RULE, RESTORE_RULE];
+
+pub fn definition_name(kind: Builtin) -> String {
+    format!("{}.{}", plural(kind), kind.0)
+}
+
+fn plural(kind: Builtin) -> String {
+    kind.1.to_lowercase() + "s"
+}
+
+pub fn all() -> Vec<Value> {
+    let mut dependency = root::<rules::Spec>("Says that some objects must outlive their users.");
+    dependency["x-kubernetes-validations"] = json!([{
+        "rule": "size(self.metadata.name) <= 63",
+        "message": "the name becomes part of a finalizer or label, and so has at most 63 characters",
+    }]);
+    let dependency_columns =
+        [("User", ".spec.user.kind"), ("Needs", ".spec.needs.kind"), ("On Delete", ".spec.onDelete")];
+
+    let mut restore = root::<restore::Spec>("Says that an object must exist.");
+    restore["properties"]["status"]["properties"].as_object_mut().map(|fields| fields.remove("markedKinds"));
+    let restore_columns =
+        [("Kind", ".spec.object.kind"), ("Object", ".spec.object.metadata.name"), ("Mode", ".spec.mode")];
+
+    vec![
+        definition(DEPENDENCY_RULE, dependency, dependency_columns),
+        definition(RESTORE_RULE, restore, restore_columns),
+    ]
+}
+
+fn definition(kind: Builtin, schema: Value, own_columns: [(&str, &str); 3]) -> Value {
+    let ready = |field| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
+    let column = |name: &str, r#type: &str, path: &str| json!({"name": name, "type": r#type, "jsonPath": path});
+    let mut columns: Vec<Value> = own_columns.iter().map(|(name, path)| column(name, "string", path)).collect();
+    columns.extend([
+        column("Ready", "string", &ready("status")),
+        column("Reason", "string", &ready("reason")),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    json!({
+        "apiVersion": format!("{}/v1", CRD.0),
+        "kind": CRD.1,
+        "metadata": {"name": definition_name(kind), "labels": {LABEL.0: LABEL.1}},
+        "spec": {
+            "group": kind.0,
+            "scope": "Cluster",
+            "names": {"kind": kind.1, "plural": plural(kind), "categories": ["derig"]},
+            "versions": [{
+                "name": rules::API_VERSION.rsplit('/').next(),
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}},
+                "additionalPrinterColumns": columns,
+                "schema": {"openAPIV3Schema": schema},
+            }],
+        },
+    })
+}
+
+fn root<S: JsonSchema>(description: &str) -> Value {
+    let properties = json!({"spec": schema::<S>(), "status": schema::<Status>()});
+    json!({"type": "object", "description": description, "required": ["spec"], "properties": properties})
+}
+
+fn schema<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::openapi3().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
+    settings.with_transform(RecursiveTransform(make_structural)).into_generator().into_root_schema_for::<T>()
+}
+
+/// The API server prunes unknown fields and nulls by itself, and refuses a schema that speaks of them.
+fn make_structural(schema: &mut Schema) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    fields.retain(|key, value| match key.as_str() {
+        "title" | "nullable" => false,
+        "additionalProperties" => value.is_object(),
+        _ => !value.is_null(),
+    });
+    if let Some(Value::Array(values)) = fields.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_described(path: &str, schema: &Value) {
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            assert!(field["description"].is_string(), "{path}.{name} has no description");
+            assert_described(&format!("{path}.{name}"), field.get("items").unwrap_or(field));
+        }
+    }
+
+    #[test]
+    fn every_field_has_a_description() {
+        all().iter().for_each(|crd| assert_described("", &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]));
+    }
+}

@@ -1,0 +1,5 @@
+//! Putting the controller into a cluster, and taking it out.
+
+pub mod crds;
+pub mod manifests;
+pub mod uninstall;

@@ -1,0 +1,225 @@
+//! Removing the webhook, the rules, their marks and the install, whether or not a controller is running.
+//!
+//! A rule keeps its finalizer until its marks are gone, so that a run which is cut short can be repeated.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use derig_core::builtin::{
+    ACCOUNT, Builtin, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, DEPENDENCY_RULE, DEPLOYMENT, EVENTS,
+    NAMESPACE, ROLE, ROLE_BINDING, SECRET, SERVICE, VALIDATING_WEBHOOKS,
+};
+use derig_core::holds::marks_on;
+use derig_core::identity::{Address, GroupKind};
+use derig_core::kinds::{Kind, Kinds};
+use derig_core::object::Object;
+use derig_core::snapshot::Detail;
+use derig_core::uses::some_of;
+use derig_kube::api::Api;
+use derig_kube::live::{self, Served};
+use derig_kube::{hold, teardown};
+use futures::future::join_all;
+use tokio::time::{Instant, sleep};
+
+use super::crds;
+use crate::names::{DEFAULT_NAMESPACE, INSTALL, LABEL, RULE_FINALIZER};
+use crate::status::Status;
+
+const LEASE: Builtin = Builtin("coordination.k8s.io", "Lease");
+const BUDGET: Builtin = Builtin("policy", "PodDisruptionBudget");
+/// The kinds of the install besides its CRDs and Namespace. What a controller makes goes once it can make no more.
+const STAGES: [&[Builtin]; 3] = [
+    &[DEPLOYMENT, BUDGET],
+    &[SERVICE, ROLE_BINDING, ROLE, ACCOUNT, CLUSTER_ROLE, CLUSTER_ROLE_BINDING],
+    &[VALIDATING_WEBHOOKS, SECRET, LEASE],
+];
+
+/// What there is of derig in a cluster.
+pub struct Installed {
+    api: Api,
+    served: Served,
+    namespace: String,
+    pub rules: Vec<Object>,
+    /// The objects that carry a mark.
+    pub marked: Vec<Object>,
+    /// Every object of the install, with its CRDs and its Namespace if that is to go.
+    pub parts: Vec<Object>,
+    /// What the reader should know: what stays, and what could not be seen.
+    pub notes: Vec<String>,
+}
+
+impl Installed {
+    /// Changes nothing. Without a `namespace`, it is that of the install's ServiceAccount, or else the default.
+    pub async fn find(api: &Api, namespace: Option<&str>) -> Result<Self, String> {
+        let served = Served::survey(api).await.map_err(|error| error.to_string())?;
+        let (api, namespace_given) = (api.clone(), namespace.map(str::to_owned));
+        let namespace = DEFAULT_NAMESPACE.to_owned();
+        let mut found = Self { api, served, namespace, rules: vec![], marked: vec![], parts: vec![], notes: vec![] };
+        let binding = found.get(&CLUSTER_ROLE_BINDING.at(None, INSTALL), Detail::Full).await?;
+        let bound = binding.as_ref().and_then(|binding| binding.text("/subjects/0/namespace")).map(str::to_owned);
+        if let Some((given, bound)) = namespace_given.as_ref().zip(bound.as_ref()).filter(|(a, b)| a != b) {
+            return Err(format!("the controller is installed in the namespace {bound}, not in {given}"));
+        }
+        found.namespace = namespace_given.or(bound).unwrap_or(found.namespace);
+
+        found.rules = found.rules().await?;
+        found.parts = found.parts(&STAGES.concat()).await?;
+        for name in crds::KINDS.map(crds::definition_name) {
+            found.parts.extend(found.get(&CRD.at(None, &name), Detail::Metadata).await?);
+        }
+        let (everything, unseen) = found.everything().await?;
+        found.marked = everything.iter().filter(|object| !marks_on(object).is_empty()).cloned().collect();
+        found.add_namespace(&everything, unseen.is_empty());
+        if !unseen.is_empty() {
+            found.notes.push(format!("Not searched, and marked by no rule that is left: {}", unseen.join(", ")));
+        }
+        Ok(found)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty() && self.marked.is_empty() && self.parts.is_empty()
+    }
+
+    /// Ends well only once all of it is gone.
+    pub async fn remove(&self, timeout: Option<Duration>) -> Result<(), String> {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let of = |kind: Builtin| self.parts.iter().filter(|it| it.is(kind)).cloned().collect::<Vec<_>>();
+        self.delete(&self.rules).await?;
+        self.delete(&of(VALIDATING_WEBHOOKS)).await?;
+        self.strip().await?;
+        // A rule made meanwhile would keep its CRD for ever.
+        self.delete(&of(CRD)).await?;
+        for rule in self.rules().await? {
+            let freed = hold::set_finalizer(&self.api, self.kind(rule.kind())?, &rule, RULE_FINALIZER, false).await;
+            freed.map_err(|fault| format!("{} cannot be changed: {fault}", rule.address))?;
+        }
+        self.wait(&of(CRD), deadline).await?;
+        for stage in STAGES {
+            // Read again, since a running controller makes some of them anew.
+            let parts = self.parts(stage).await?;
+            self.delete(&parts).await?;
+            self.wait(&parts, deadline).await?;
+        }
+        // A running controller may have had a mark under way.
+        self.strip().await?;
+        self.delete(&of(NAMESPACE)).await?;
+        self.wait(&of(NAMESPACE), deadline).await
+    }
+
+    fn kinds(&self) -> &Kinds {
+        &self.served.kinds
+    }
+
+    fn kind(&self, id: &GroupKind) -> Result<&Kind, String> {
+        self.kinds().get(id).ok_or_else(|| format!("{id} is not served"))
+    }
+
+    async fn get(&self, address: &Address, detail: Detail) -> Result<Option<Object>, String> {
+        let found = live::get(&self.api, self.kind(&address.kind)?, address, detail).await;
+        found.map_err(|error| format!("{address} cannot be read: {error}"))
+    }
+
+    /// A kind that has gone since discovery has no objects.
+    async fn list(&self, kind: &Kind, detail: Detail) -> Result<Vec<Object>, String> {
+        match live::list(&self.api, kind, None, detail).await {
+            Err(error) if error.code() == Some(404) && crds::KINDS.iter().any(|own| kind.id == *own) => Ok(Vec::new()),
+            listed => listed.map_err(|error| format!("{} cannot be listed: {error}", kind.id)),
+        }
+    }
+
+    async fn rules(&self) -> Result<Vec<Object>, String> {
+        let mut rules = Vec::new();
+        for kind in crds::KINDS.iter().filter_map(|kind| self.kinds().get(&kind.id())) {
+            rules.extend(
+                self.list(kind, if kind.id == DEPENDENCY_RULE { Detail::Full } else { Detail::Metadata }).await?,
+            );
+        }
+        Ok(rules)
+    }
+
+    /// A namesake without derig's label is somebody else's.
+    async fn parts(&self, kinds: &[Builtin]) -> Result<Vec<Object>, String> {
+        let mut parts = Vec::new();
+        for kind in kinds {
+            let found = self.get(&kind.at(Some(&self.namespace), INSTALL), Detail::Metadata).await?;
+            parts.extend(found.filter(|object| object.is(LEASE) || is_labelled(object)));
+        }
+        Ok(parts)
+    }
+
+    /// Every object, since a rule that was removed by force has left no word of its marks; and the kinds not seen.
+    async fn everything(&self) -> Result<(Vec<Object>, Vec<String>), String> {
+        let marked: BTreeSet<GroupKind> = self.rules.iter().flat_map(|rule| Status::of(rule).marked_kinds()).collect();
+        for id in &marked {
+            self.served.find(id).map_err(|problem| format!("{id} may carry marks, and cannot be read: {problem}"))?;
+        }
+        let is_stored = |kind: &&Kind| kind.allows("list") && kind.allows("delete");
+        let searched: Vec<&Kind> = self
+            .kinds()
+            .iter()
+            .filter(is_stored)
+            .filter(|it| marked.contains(&it.id) || !it.id.is_any(EVENTS))
+            .collect();
+        let lists = join_all(searched.iter().map(|kind| self.list(kind, Detail::Metadata))).await;
+        let mut unseen: Vec<String> = self.kinds().stale.iter().map(|api| api.group.clone()).collect();
+        let mut objects = Vec::new();
+        for (kind, list) in searched.iter().zip(lists) {
+            match list {
+                Ok(found) => objects.extend(found),
+                Err(problem) if marked.contains(&kind.id) => return Err(problem),
+                Err(_) => unseen.push(kind.id.to_string()),
+            }
+        }
+        Ok((objects, unseen))
+    }
+
+    /// The Namespace goes only if `manifests` made it, and it is known to hold nothing else.
+    fn add_namespace(&mut self, everything: &[Object], is_complete: bool) {
+        let is_own = |it: &&Object| it.is(NAMESPACE) && it.name() == self.namespace && is_labelled(it);
+        let Some(namespace) = everything.iter().find(is_own).filter(|it| it.name() == DEFAULT_NAMESPACE) else {
+            return;
+        };
+        let is_furniture = |it: &Object| {
+            let is_default =
+                (it.is(ACCOUNT) && it.name() == "default") || (it.is(CONFIG_MAP) && it.name() == "kube-root-ca.crt");
+            let is_made_for_it = is_labelled(it) && (it.name() == INSTALL || !it.owners.is_empty());
+            is_default || is_made_for_it || self.parts.iter().any(|part| part.uid == it.uid)
+        };
+        let others: Vec<&Object> =
+            everything.iter().filter(|it| it.namespace() == Some(&self.namespace) && !is_furniture(it)).collect();
+        match (others.is_empty(), is_complete) {
+            (true, true) => self.parts.push(namespace.clone()),
+            (true, false) => self.notes.push(format!("{} stays, since not all of it can be seen", namespace.address)),
+            (false, _) => self.notes.push(format!("{} stays, since it holds {}", namespace.address, some_of(others))),
+        }
+    }
+
+    async fn strip(&self) -> Result<(), String> {
+        let (objects, _) = self.everything().await?;
+        let mut faults = Vec::new();
+        for of_kind in objects.chunk_by(|a, b| a.kind() == b.kind()) {
+            faults.extend(hold::strip(&self.api, self.kind(of_kind[0].kind())?, of_kind, |_| true).await.err());
+        }
+        faults.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    async fn delete(&self, objects: &[Object]) -> Result<(), String> {
+        teardown::delete(&self.api, self.kinds(), &Vec::from_iter(objects), false).await.map(drop)
+    }
+
+    async fn wait(&self, objects: &[Object], deadline: Option<Instant>) -> Result<(), String> {
+        for object in objects {
+            while self.get(&object.address, Detail::Metadata).await?.is_some_and(|found| found.uid == object.uid) {
+                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return Err(format!("{} has not gone; `derig why` says what holds it", object.address));
+                }
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_labelled(object: &Object) -> bool {
+    object.labels.get(LABEL.0).is_some_and(|value| value == LABEL.1)
+}

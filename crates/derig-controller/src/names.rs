@@ -1,0 +1,15 @@
+//! What derig calls the things that it leaves in a cluster. Other versions will meet them, so none may change.
+
+/// Every object of the install, and the controller's Lease, Secret and webhook configuration.
+pub const INSTALL: &str = "derig-controller";
+pub const DEFAULT_NAMESPACE: &str = "derig-system";
+/// The port of the Service, and of the Pods behind it.
+pub const PORT: u16 = 8443;
+/// The label of every object of the install.
+pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", "derig");
+/// Keeps a rule until every mark that it placed is gone.
+pub const RULE_FINALIZER: &str = "derig.dev/rule";
+/// The label by which a Namespace asks to be drained.
+pub const DRAIN: &str = "derig.dev/drain";
+/// The annotation that ends a drain. It holds the Namespace's UID, so that a copy of the manifest does not carry it.
+pub const DRAINED: &str = "derig.dev/drained";

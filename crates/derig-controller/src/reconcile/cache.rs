@@ -1,0 +1,154 @@
+//! The objects of the kinds that rules name, kept current by one watch each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use derig_core::builtin::CRD;
+use derig_core::identity::{Address, GroupKind};
+use derig_core::kinds::{Kind, Kinds};
+use derig_core::object::Object;
+use derig_core::snapshot::{Detail, Read};
+use derig_kube::api::{Api, Error};
+use derig_kube::follow::{Sighting, follow};
+use tokio::sync::{Notify, mpsc};
+use tokio::task::{JoinHandle, spawn_local};
+
+use crate::status::Unready;
+
+/// Which feed it is from, by its read and number.
+type News = (Read, u64, Sighting);
+
+pub struct Cache {
+    api: Api,
+    feeds: BTreeMap<Read, Feed>,
+    started: u64,
+    sender: mpsc::UnboundedSender<News>,
+    news: mpsc::UnboundedReceiver<News>,
+    /// Told when the cluster's kinds may have changed.
+    resurvey: Rc<Notify>,
+}
+
+pub struct Feed {
+    number: u64,
+    kind: Kind,
+    task: JoinHandle<()>,
+    objects: BTreeMap<Address, Object>,
+    /// `None` until the first list has been answered.
+    state: Option<Result<(), Error>>,
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Feed {
+    /// Whether its objects can be taken for all that there are.
+    pub fn state(&self) -> Result<(), Unready> {
+        match &self.state {
+            Some(Ok(())) => Ok(()),
+            None => Err(Unready::Pending),
+            Some(Err(error)) => {
+                let reason = if error.code() == Some(403) { "Forbidden" } else { "KindUnavailable" };
+                Err(Unready::Because(reason, format!("{} cannot be watched: {error}", self.kind.id)))
+            }
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values()
+    }
+}
+
+impl Cache {
+    pub fn new(api: Api, resurvey: Rc<Notify>) -> Self {
+        let (sender, news) = mpsc::unbounded_channel();
+        Self { api, feeds: BTreeMap::new(), started: 0, sender, news, resurvey }
+    }
+
+    /// Follows just these reads, of those whose kinds are served. The kinds in `afresh` are listed again.
+    pub fn follow(&mut self, mut wanted: BTreeSet<Read>, afresh: &BTreeSet<GroupKind>, kinds: &Kinds) {
+        let whole: Vec<Read> = wanted.iter().filter(|read| read.detail == Detail::Full).cloned().collect();
+        whole.into_iter().for_each(|read| _ = wanted.remove(&Read { detail: Detail::Metadata, ..read }));
+        self.feeds.retain(|read, feed| {
+            let is_same = |kind: &Kind| kind.versions[0] == feed.kind.versions[0] && kind.plural == feed.kind.plural;
+            wanted.contains(read) && !afresh.contains(&read.kind) && kinds.get(&read.kind).is_some_and(is_same)
+        });
+        for read in wanted {
+            if let Some(kind) = kinds.get(&read.kind).filter(|_| !self.feeds.contains_key(&read)) {
+                let feed = self.start(kind, read.clone());
+                self.feeds.insert(read, feed);
+            }
+        }
+    }
+
+    fn start(&mut self, kind: &Kind, read: Read) -> Feed {
+        self.started += 1;
+        let (api, sender, number, followed) = (self.api.clone(), self.sender.clone(), self.started, kind.clone());
+        let task = spawn_local(async move {
+            follow(&api, &followed, &read, |sighting| _ = sender.send((read.clone(), number, sighting))).await;
+        });
+        Feed { number, kind: kind.clone(), task, objects: BTreeMap::new(), state: None }
+    }
+
+    /// The feed of all the objects of a kind.
+    pub fn feed(&self, kind: &GroupKind) -> Option<&Feed> {
+        [Detail::Full, Detail::Metadata].into_iter().find_map(|it| self.feeds.get(&Read::list(kind, None, it)))
+    }
+
+    /// The feed of one object.
+    pub fn feed_at(&self, address: &Address) -> Option<&Feed> {
+        self.feeds.get(&Read::get(address, Detail::Metadata))
+    }
+
+    pub fn is_current(&self, kind: &GroupKind) -> bool {
+        self.feed(kind).is_some_and(|feed| feed.state().is_ok())
+    }
+
+    pub fn of(&self, kind: &GroupKind) -> impl Iterator<Item = &Object> + use<'_> {
+        self.feed(kind).into_iter().flat_map(Feed::objects)
+    }
+
+    pub fn at(&self, address: &Address) -> Option<&Object> {
+        self.feed(&address.kind)?.objects.get(address)
+    }
+
+    /// Everything in the feeds of whole kinds.
+    pub fn all(&self) -> impl Iterator<Item = &Object> {
+        self.feeds.iter().filter(|(read, _)| read.name.is_none()).flat_map(|(_, feed)| feed.objects())
+    }
+
+    /// Waits for news.
+    pub async fn changed(&mut self) {
+        let news = self.news.recv().await.expect("the cache holds a sender");
+        self.take_in(news);
+    }
+
+    pub fn catch_up(&mut self) {
+        while let Ok(news) = self.news.try_recv() {
+            self.take_in(news);
+        }
+    }
+
+    fn take_in(&mut self, (read, number, sighting): News) {
+        let Some(feed) = self.feeds.get_mut(&read).filter(|feed| feed.number == number) else { return };
+        if read.kind == CRD || matches!(&sighting, Sighting::Failed(error) if error.code() == Some(404)) {
+            self.resurvey.notify_one();
+        }
+        match sighting {
+            Sighting::Listed(objects) => {
+                feed.objects = objects.into_iter().map(|object| (object.address.clone(), object)).collect();
+                feed.state = Some(Ok(()));
+            }
+            Sighting::Changed(object) => _ = feed.objects.insert(object.address.clone(), *object),
+            Sighting::Went(object) => _ = feed.objects.remove(&object.address),
+            Sighting::Failed(error) => {
+                if !matches!(feed.state, Some(Err(_))) {
+                    tracing::warn!(kind = %read.kind, %error, "a kind cannot be watched");
+                }
+                feed.state = Some(Err(error));
+            }
+        }
+    }
+}

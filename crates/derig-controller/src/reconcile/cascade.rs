@@ -1,0 +1,90 @@
+//! `Cascade`: deleting the users of an object that has been deleted.
+
+use std::collections::HashSet;
+
+use derig_core::holds::{Mark, marks_on};
+use derig_core::object::Object;
+use derig_core::rules::{DependencyRule, OnDelete};
+use derig_core::uses::{Use, Uses, lies_in, some_of};
+use derig_kube::live::Reading;
+use derig_kube::teardown;
+
+use super::events::{Event, record};
+use super::jobs::{Done, Key, Outcome, State};
+use super::{Context, Pass, READING_TIME};
+use crate::enforcement::rules_now;
+
+impl Pass<'_> {
+    pub fn cascades(&mut self, uses: &Uses) {
+        // Without its hold, it was deleted before the rule or the user came, and nobody asked for a cascade.
+        for (root, _) in uses.needed().filter(|(root, _)| root.terminating()) {
+            for mark in marks_on(root) {
+                let Wave { next, .. } = Wave::of(root, &mark, uses);
+                if next.is_empty() {
+                    continue;
+                }
+                let versions: Vec<_> = next.iter().map(|user| (&user.uid, &user.resource_version)).collect();
+                let state = self.jobs.offer(Key::Cascade(root.uid.clone(), mark.clone()), versions, || {
+                    let (context, root, mark) = (self.context.clone(), root.clone(), mark.clone());
+                    async move { cascade(&context, &root, &mark).await }
+                });
+                if let State::Failed(problem) = state {
+                    self.announce(Event::warning(root, Some(mark.rule()), "CascadeBlocked", problem));
+                }
+            }
+        }
+    }
+}
+
+/// The users of a root that have yet to be deleted.
+struct Wave<'a> {
+    /// Those that no other of the users needs.
+    next: Vec<&'a Object>,
+    /// Those whose deletion a dry run can judge now, since `Deny` does not keep them for another of the users.
+    triable: Vec<&'a Object>,
+}
+
+impl<'a> Wave<'a> {
+    fn of(root: &Object, mark: &Mark, uses: &Uses<'a>) -> Self {
+        let is_own = |it: &&Use| it.rule.on_delete == OnDelete::Cascade && Mark::of(it.rule) == *mark;
+        let users: Vec<&Object> = uses.of(&root.address).iter().filter(is_own).filter_map(|it| it.user).collect();
+        let uids: HashSet<&str> = users.iter().map(|user| &*user.uid).collect();
+        let free_of = |counts: fn(&Use) -> bool| {
+            let is_by_another = |it: &Use| counts(it) && it.user.is_some_and(|user| uids.contains(&*user.uid));
+            users
+                .iter()
+                .copied()
+                .filter(|user| user.alive() && !uses.of(&user.address).iter().any(is_by_another))
+                .collect()
+        };
+        Self { next: free_of(|_| true), triable: free_of(|it| it.rule.on_delete == OnDelete::Deny) }
+    }
+}
+
+async fn cascade(context: &Context, root: &Object, mark: &Mark) -> Outcome {
+    let (api, kinds, home) = (&context.api, context.kinds(), context.home());
+    let found = rules_now(api, kinds, home).await?;
+    let all: Vec<&DependencyRule> = found.rules.iter().collect();
+    let asked: Vec<&DependencyRule> = all.iter().copied().filter(|rule| rule.name == mark.rule()).collect();
+    let reading = Reading::of(api, kinds, std::slice::from_ref(root), (&asked, &all), READING_TIME).await;
+    if let Some(gap) = reading.gap() {
+        return Err(gap);
+    }
+    let Wave { next, triable } = Wave::of(root, mark, &reading.uses(&all, kinds, Some(home)));
+    if let Some(user) = triable.iter().find(|user| lies_in(user, home)) {
+        return Err(format!("{} cannot be deleted: the controller leaves its own namespace alone", user.address));
+    }
+    teardown::dry_run(api, kinds, &triable).await?;
+    // Had it gone meanwhile, these would be the users of a successor with its name.
+    let is_as_seen = |latest: Object| latest.labels == root.labels && marks_on(&latest).contains(mark);
+    if next.is_empty() || !context.latest(root).await?.is_some_and(is_as_seen) {
+        return Ok(Done::Again);
+    }
+    // Exactly as read: one that has changed may no longer be a user.
+    if !teardown::delete(api, kinds, &next, true).await? {
+        return Ok(Done::Again);
+    }
+    let message = format!("Deleted the users of {}: {}", root.address, some_of(next));
+    _ = record(context, &Event::normal(root, Some(mark.rule()), "Cascading", message)).await;
+    Ok(Done::Contested)
+}

@@ -1,0 +1,87 @@
+//! Kubernetes Events, each also written to the log.
+
+use std::time::Duration;
+
+use derig_core::builtin::DEPENDENCY_RULE;
+use derig_core::object::Object;
+use derig_core::snapshot::Detail;
+use derig_kube::api::{Error, Request};
+use derig_kube::live;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::jobs::{Done, Key};
+use super::{Context, Pass};
+use crate::names::INSTALL;
+
+/// Events expire after an hour, so what is still true is said again.
+const REPEAT: Duration = Duration::from_secs(1800);
+/// The least time between two Events on one object for one reason.
+const SPACING: Duration = Duration::from_secs(5);
+
+pub struct Event {
+    object: Object,
+    /// The DependencyRule that takes the Event if the object's namespace does not.
+    rule: Option<String>,
+    r#type: &'static str,
+    reason: &'static str,
+    message: String,
+}
+
+impl Event {
+    pub fn normal(object: &Object, rule: Option<&str>, reason: &'static str, message: String) -> Self {
+        Self { object: object.clone(), rule: rule.map(str::to_owned), r#type: "Normal", reason, message }
+    }
+
+    pub fn warning(object: &Object, rule: Option<&str>, reason: &'static str, message: String) -> Self {
+        Self { r#type: "Warning", ..Self::normal(object, rule, reason, message) }
+    }
+}
+
+impl Pass<'_> {
+    /// For what each pass finds again: it is recorded when it is new, and then from time to time.
+    pub fn announce(&mut self, event: Event) {
+        let (context, key) = (self.context.clone(), Key::Event(event.object.uid.clone(), event.reason));
+        self.jobs.offer(key, event.message.clone(), || async move {
+            record(&context, &event).await.map_err(|error| format!("an Event cannot be recorded: {error}"))?;
+            tokio::time::sleep(SPACING).await;
+            Ok(Done::For(REPEAT))
+        });
+    }
+}
+
+pub async fn record(context: &Context, event: &Event) -> Result<(), Error> {
+    tracing::info!(object = %event.object.address, reason = event.reason, "{}", event.message);
+    let refusal = match post(context, event, &event.object).await {
+        // A terminating namespace takes no new object.
+        Err(error) if matches!(error.code(), Some(403 | 404)) => error,
+        settled => return settled,
+    };
+    let Some((name, kind)) = event.rule.as_ref().zip(context.kinds().get(&DEPENDENCY_RULE.id())) else {
+        return Err(refusal);
+    };
+    match live::get(&context.api, kind, &DEPENDENCY_RULE.at(None, name), Detail::Metadata).await? {
+        Some(rule) => post(context, event, &rule).await,
+        None => Ok(()),
+    }
+}
+
+async fn post(context: &Context, event: &Event, on: &Object) -> Result<(), Error> {
+    let now = format!("{:.0}", Timestamp::now());
+    let body = json!({
+        "metadata": {"generateName": "derig-"},
+        "involvedObject": {
+            "apiVersion": on.api_version, "kind": on.kind().kind, "namespace": on.namespace(), "name": on.name(),
+            "uid": on.uid,
+        },
+        "type": event.r#type,
+        "reason": event.reason,
+        "message": event.message,
+        "source": {"component": INSTALL},
+        "count": 1,
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+    });
+    let path = format!("/api/v1/namespaces/{}/events", on.namespace().unwrap_or("default"));
+    context.api.send::<Value>(Request::post(path, body).metadata_only()).await.map(drop)
+}

@@ -1,0 +1,231 @@
+//! The requests that a pass asks for, run side by side so that no slow or failing one holds up another.
+//!
+//! Each pass offers again every job that its view of the cluster calls for. This decides which of them are due.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::time::Duration;
+
+use derig_core::holds::{Mark, Marks};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use crate::digest;
+use crate::status::Unready;
+
+/// No job runs again sooner, which bounds every loop with another controller.
+const BREATH: Duration = Duration::from_millis(100);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_AFTER_FAULT: Duration = Duration::from_secs(8);
+const LONGEST_IN_FIGHT: Duration = Duration::from_secs(60);
+/// How often another's work is undone before that counts as a fight.
+const FREE_ROUNDS: u32 = 5;
+/// A fight is over once this has passed, after the pause, with nothing to undo.
+const TRUCE: Duration = Duration::from_secs(10);
+
+/// What a job is about. The texts are UIDs, but for the namespace of a release.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    Acquire(String, Marks),
+    Release(Option<String>, Mark),
+    Cascade(String, Mark),
+    Sweep(String),
+    Nudge(String),
+    Drain(String),
+    Event(String, &'static str),
+    Permissions(String),
+    Finalizer(String),
+    Strip(String),
+    Status(String),
+    /// With the rule's generation, so that an edit ends a fight.
+    Restore(String, i64),
+    Webhook,
+}
+
+pub enum Done {
+    /// The cache should soon show that the job is no longer needed. If it does not, the job runs again.
+    Again,
+    /// The same, and it undid somebody's work, which that somebody may do again.
+    Contested,
+    /// There is no more to do for this long, unless the input changes.
+    For(Duration),
+}
+
+pub type Outcome = Result<Done, String>;
+
+pub enum State {
+    Pending,
+    Settled,
+    Failed(String),
+    Fighting,
+}
+
+impl State {
+    /// As a part of a rule's readiness, in which a failure has this reason.
+    pub fn or(self, reason: &'static str) -> Result<(), Unready> {
+        match self {
+            Self::Settled => Ok(()),
+            Self::Pending => Err(Unready::Pending),
+            Self::Failed(message) => Err(Unready::Because(reason, message)),
+            Self::Fighting => {
+                Err(Unready::Because("Contested", "something keeps undoing its work, so it is backing off".into()))
+            }
+        }
+    }
+}
+
+struct Record {
+    /// Of the latest run; `None` once a pass has not offered the job.
+    input: Option<u64>,
+    is_offered: bool,
+    is_running: bool,
+    is_settled: bool,
+    fault: Option<String>,
+    faults: u32,
+    rounds: u32,
+    truce_at: Instant,
+    /// When it may run with another input, and when with the same.
+    free_at: Instant,
+    due_at: Instant,
+}
+
+#[derive(Default)]
+pub struct Jobs {
+    running: JoinSet<(Key, Outcome)>,
+    records: HashMap<Key, Record>,
+    wake: Option<Instant>,
+}
+
+impl Jobs {
+    /// Starts the job if it is due. `input` is whatever would call for another run by changing.
+    pub fn offer<F>(&mut self, key: Key, input: impl Hash, job: impl FnOnce() -> F) -> State
+    where
+        F: Future<Output = Outcome> + 'static,
+    {
+        let (now, input) = (Instant::now(), Some(digest(input)));
+        let record = self.records.entry(key.clone()).or_insert_with(|| Record::new(now));
+        record.is_offered = true;
+        record.is_settled &= record.input == input;
+        let starts_at = if record.input == input { record.due_at } else { record.free_at };
+        if !record.is_running && starts_at <= now {
+            (record.is_running, record.input) = (true, input);
+            let job = job();
+            self.running.spawn_local(async move { (key, job.await) });
+        }
+        let is_fighting = record.rounds > FREE_ROUNDS && now < record.truce_at;
+        let wakes = [(!record.is_running).then_some(starts_at), is_fighting.then_some(record.truce_at)];
+        let state = match &record.fault {
+            Some(fault) => State::Failed(fault.clone()),
+            None if is_fighting => State::Fighting,
+            None if record.is_settled => State::Settled,
+            None => State::Pending,
+        };
+        wakes.into_iter().flatten().for_each(|time| self.wake_at(time));
+        state
+    }
+
+    pub fn is_running(&self, test: impl Fn(&Key) -> bool) -> bool {
+        self.records.iter().any(|(key, record)| record.is_running && test(key))
+    }
+
+    /// Asks for another pass by this time.
+    pub fn wake_at(&mut self, time: Instant) {
+        self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Forgets what this pass did not offer, and says when the next is due.
+    pub fn end_pass(&mut self) -> Option<Instant> {
+        let now = Instant::now();
+        self.records.retain(|_, record| {
+            let is_offered = std::mem::take(&mut record.is_offered);
+            if !is_offered {
+                (record.input, record.is_settled, record.fault) = (None, false, None);
+            }
+            is_offered || record.is_running || now < record.free_at.max(record.truce_at)
+        });
+        self.wake.take()
+    }
+
+    /// Waits for a job to end.
+    pub async fn changed(&mut self) {
+        match self.running.join_next().await {
+            Some(ended) => self.take_in(ended.expect("a job does not panic")),
+            None => std::future::pending().await,
+        }
+    }
+
+    pub fn catch_up(&mut self) {
+        while let Some(ended) = self.running.try_join_next() {
+            self.take_in(ended.expect("a job does not panic"));
+        }
+    }
+
+    fn take_in(&mut self, (key, outcome): (Key, Outcome)) {
+        let record = self.records.get_mut(&key).expect("a running job keeps its record");
+        if let Err(problem) = &outcome
+            && record.fault.as_ref() != Some(problem)
+        {
+            tracing::warn!(problem, "a step failed, and will be tried again");
+        }
+        record.end(outcome, Instant::now());
+    }
+}
+
+impl Record {
+    fn new(now: Instant) -> Self {
+        Self {
+            input: None,
+            is_offered: true,
+            is_running: false,
+            is_settled: false,
+            fault: None,
+            faults: 0,
+            rounds: 0,
+            truce_at: now,
+            free_at: now,
+            due_at: now,
+        }
+    }
+
+    fn end(&mut self, outcome: Outcome, now: Instant) {
+        let doubled = |times: u32, longest| (FIRST_PAUSE * (1 << times.min(16))).min(longest);
+        self.is_running = false;
+        self.is_settled = matches!(outcome, Ok(Done::For(_)));
+        self.faults = if outcome.is_err() { self.faults.saturating_add(1) } else { 0 };
+        let (free_in, due_in) = match &outcome {
+            Ok(Done::Again) => (BREATH, FIRST_PAUSE),
+            Ok(Done::For(time)) => (BREATH, *time),
+            Ok(Done::Contested) => {
+                self.rounds = if now < self.truce_at { self.rounds.saturating_add(1) } else { 1 };
+                let pause = self.rounds.checked_sub(FREE_ROUNDS + 1).map_or(BREATH, |it| doubled(it, LONGEST_IN_FIGHT));
+                self.truce_at = now + pause + TRUCE;
+                (pause, pause.max(FIRST_PAUSE))
+            }
+            Err(_) => (FIRST_PAUSE, doubled(self.faults - 1, LONGEST_AFTER_FAULT)),
+        };
+        (self.free_at, self.due_at, self.fault) = (now + free_in, now + due_in, outcome.err());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fight_slows_down_and_a_truce_ends_it() {
+        let mut now = Instant::now();
+        let mut record = Record::new(now);
+        let mut round = |now| {
+            record.end(Ok(Done::Contested), now);
+            record.free_at - now
+        };
+        let mut pauses = Vec::new();
+        for _ in 0..20 {
+            pauses.push(round(now));
+            now += pauses[pauses.len() - 1];
+        }
+        assert!(pauses.is_sorted());
+        assert_eq!((pauses[FREE_ROUNDS as usize - 1], pauses[19]), (BREATH, LONGEST_IN_FIGHT));
+        assert_eq!(round(now + TRUCE), BREATH);
+    }
+}

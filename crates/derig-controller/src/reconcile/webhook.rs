@@ -1,0 +1,68 @@
+//! Keeping the webhook's configuration as the rules call for it.
+
+use derig_core::builtin::{CRD, DEPENDENCY_RULE, NAMESPACE, VALIDATING_WEBHOOKS};
+use derig_core::object::Object;
+use derig_core::rules::{DependencyRule, OnDelete};
+use derig_kube::api::{Request, path};
+use serde_json::{Value, json};
+
+use super::dependencies::Rule;
+use super::jobs::{Done, Key, Outcome};
+use super::{Context, Pass, RECHECK};
+use crate::enforcement::named_kinds;
+use crate::install::crds::definition_name;
+use crate::names::INSTALL;
+use crate::status::Unready;
+use crate::webhook::registration::{FINGERPRINT, Registration, prove};
+
+impl Pass<'_> {
+    /// Whether the API server has been seen to use that configuration.
+    pub fn webhook(&mut self, rules: &[Rule], bundle: &str) -> Result<(), Unready> {
+        let context = self.context.clone();
+        // A rule for a product that is not installed has nothing to deny, and must not slow every deletion.
+        let is_installed =
+            |rule: &DependencyRule| named_kinds(rule).all(|it| !matches!(context.served.find(it), Ok(None)));
+        let enforced = rules.iter().filter_map(Rule::enforced);
+        let denying: Vec<_> = enforced.filter(|rule| rule.on_delete == OnDelete::Deny && is_installed(rule)).collect();
+        let home = self.cache.at(&NAMESPACE.at(None, context.home()));
+        let wanted = Registration::of(&denying, context.kinds(), &context.settings, bundle, home);
+        // An uninstall has begun, and must not find the webhook put back.
+        let wanted = wanted
+            .filter(|_| self.cache.at(&CRD.at(None, &definition_name(DEPENDENCY_RULE))).is_some_and(Object::alive));
+
+        let feed = self.cache.feed_at(&VALIDATING_WEBHOOKS.at(None, INSTALL));
+        let seen = feed.and_then(|feed| feed.objects().next()).cloned();
+        let witness = denying.first().map(|rule| rule.name.clone());
+        let input =
+            (wanted.as_ref().map(|it| it.fingerprint.clone()), seen.as_ref().map(|it| it.resource_version.clone()));
+        let job = || async move {
+            match wanted {
+                Some(wanted) => register(&context, wanted, seen, witness).await,
+                None => unregister(&context).await,
+            }
+        };
+        self.jobs.offer(Key::Webhook, input, job).or("WebhookNotInForce")
+    }
+}
+
+async fn register(context: &Context, wanted: Registration, seen: Option<Object>, witness: Option<String>) -> Outcome {
+    let own = path(context.kind(&VALIDATING_WEBHOOKS.id())?, None, Some(INSTALL));
+    let written = context.api.send::<Value>(Request::apply(own, wanted.configuration).metadata_only()).await;
+    let written = written.map_err(|error| format!("the webhook cannot be registered: {error}"))?;
+    if let Some(rule) = witness {
+        prove(&context.api, context.kind(&DEPENDENCY_RULE.id())?, &rule, &wanted.fingerprint).await?;
+    }
+    let was_tampered_with = seen.is_some_and(|seen| {
+        seen.annotations.get(FINGERPRINT) == Some(&wanted.fingerprint)
+            && written["metadata"]["resourceVersion"] != seen.resource_version
+    });
+    Ok(if was_tampered_with { Done::Contested } else { Done::For(RECHECK) })
+}
+
+pub async fn unregister(context: &Context) -> Outcome {
+    let own = path(context.kind(&VALIDATING_WEBHOOKS.id())?, None, Some(INSTALL));
+    match context.api.send::<Value>(Request::delete(own, json!({}))).await {
+        Err(error) if !error.is_not_found() => Err(format!("the webhook cannot be removed: {error}")),
+        _ => Ok(Done::For(RECHECK * 60)),
+    }
+}

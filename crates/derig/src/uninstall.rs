@@ -1,0 +1,95 @@
+//! `derig uninstall`: show what there is of the controller, ask, and remove it.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use clap::Args;
+use derig_controller::install::uninstall::Installed;
+use derig_core::duration;
+use derig_core::object::Object;
+use derig_core::plan::report::ObjectRef;
+use derig_core::rules::API_VERSION;
+use derig_core::uses::some_of;
+use derig_kube::connect::{self, Connection};
+use serde_json::json;
+
+use crate::args::{Cli, Output};
+use crate::consent;
+use crate::exit::{Failure, Status};
+use crate::render::{self, Origin};
+
+#[derive(Args)]
+pub struct UninstallArgs {
+    /// Do not ask. With no terminal, nothing is asked anyway
+    #[arg(short, long)]
+    yes: bool,
+    /// Only show what would be removed
+    #[arg(long)]
+    dry_run: bool,
+    /// Stop waiting after this long; 0 waits for ever
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse)]
+    timeout: Duration,
+}
+
+pub async fn uninstall(cli: &Cli, args: &UninstallArgs) -> Result<Status, Failure> {
+    let Connection { api, context, server, user, .. } =
+        connect::connect(&cli.connection.options(cli.concurrency)).await?;
+    let origin = Origin { context, server, user, dump: None };
+    let found = Installed::find(&api, cli.connection.namespace.as_deref()).await;
+    let installed = found.map_err(|problem| Failure::new(Status::Refused, problem))?;
+    render::print(&if cli.output == Output::Json { json(&origin, &installed) } else { text(&origin, &installed) });
+    if args.dry_run || installed.is_empty() {
+        return Ok(Status::Done);
+    }
+    if !args.yes && io::stdin().is_terminal() {
+        consent::ask(cli.output, &text(&origin, &installed)).await?;
+    }
+    let removed = installed.remove(Some(args.timeout).filter(|timeout| !timeout.is_zero())).await;
+    removed.map_err(|problem| Failure::new(Status::NotFinished, format!("{problem}; the same command carries on")))?;
+    if cli.output == Output::Text {
+        render::print("\nDone: all of that is gone.\n");
+    }
+    Ok(Status::Done)
+}
+
+fn text(origin: &Origin, installed: &Installed) -> String {
+    let terminating: Vec<Object> = installed.marked.iter().filter(|object| object.terminating()).cloned().collect();
+    let mut text = render::heading(Output::Text, origin);
+    if installed.is_empty() {
+        text += "\nThe controller is not installed.\n";
+    }
+    for (title, objects) in [
+        ("Deleted already, and no longer held for their users", &terminating),
+        ("Remove holds and labels from", &installed.marked),
+        ("Delete the rules", &installed.rules),
+        ("Delete the install", &installed.parts),
+    ] {
+        let lines =
+            objects.chunk_by(|a, b| a.kind() == b.kind()).map(|it| format!("  {}\n", some_of(it).escape_debug()));
+        text.extend((!objects.is_empty()).then(|| format!("\n{title}\n")).into_iter().chain(lines));
+    }
+    text.extend(installed.notes.iter().map(|note| format!("\n{}\n", note.escape_debug())));
+    text
+}
+
+fn json(origin: &Origin, installed: &Installed) -> String {
+    let reference = |it: &Object| ObjectRef {
+        kind: it.kind().kind.to_string(),
+        namespace: it.address.namespace.clone(),
+        name: it.name().to_owned(),
+        api_version: it.api_version.to_string(),
+    };
+    let references = |objects: &[Object]| json!(Vec::from_iter(objects.iter().map(reference)));
+    let mut document = json!(origin);
+    for (key, value) in [
+        ("apiVersion", json!(API_VERSION)),
+        ("kind", json!("Uninstall")),
+        ("marked", references(&installed.marked)),
+        ("rules", references(&installed.rules)),
+        ("install", references(&installed.parts)),
+        ("notes", json!(installed.notes)),
+    ] {
+        document[key] = value;
+    }
+    format!("{document:#}\n")
+}

@@ -9,7 +9,7 @@ use crate::edges::{Class, Context};
 use crate::identity::Address;
 use crate::inspect::access::{Aim, Grant};
 use crate::inspect::admission::called_services;
-use crate::inspect::attribution::Candidate;
+use crate::inspect::attribution::{Candidate, kinship, telling_labels};
 use crate::inspect::reach;
 use crate::inspect::references::{Certainty, Reference};
 use crate::object::{Finalizer, Object, items};
@@ -48,6 +48,16 @@ fn disabler(context: Context, workload: Id, object: &Object) -> Option<Id> {
     })
 }
 
+/// Whether the finalizer is like `audit.acme.io` on a kind of `acme.io`: its extra label names the controller and not
+/// the kind, and a controller without that label stays to write the status.
+fn is_add_on(Context { cluster, .. }: Context, object: &Object, best: &Candidate, remaining: &[&Candidate]) -> bool {
+    let is_host =
+        |it: &&Candidate| it.kinship < best.kinship && cluster.aim(it.workload, object, "/status") >= Some(Aim::Group);
+    best.kinship > telling_labels(&object.kind().group).len()
+        && kinship(cluster.object(best.workload), &telling_labels(&object.kind().kind)) == 0
+        && remaining.iter().any(is_host)
+}
+
 fn lost_controller(context: Context, id: Id, finalizer: &Finalizer, warnings: &mut Vec<(Id, String)>) -> Option<Stake> {
     let (cluster, object) = (context.cluster, context.cluster.object(id));
     let (attribution, name) = (cluster.attribution(id, finalizer), &finalizer.name);
@@ -83,7 +93,7 @@ fn lost_controller(context: Context, id: Id, finalizer: &Finalizer, warnings: &m
     let reason = format!("could never be deleted: {subject} would no longer remove its finalizer {name}{without}");
     let (risk, way) = if object.is(VOLUME) {
         return super::volumes::stake(context, id, culprit, reason);
-    } else if !cluster.is_guest(id, finalizer) {
+    } else if !cluster.is_guest(id, finalizer) && !is_add_on(context, object, best, &remaining) {
         (Risk::Strands, Way::Dependent)
     } else if best.is_evident(finalizer) {
         (Risk::Guests, Way::Guest(Guest { object: id, finalizer: name.clone(), controllers, culprit }))

@@ -76,7 +76,8 @@ pub fn deployment(place: &str) -> Vec<Object> {
 /// All that a product's operator cannot work without, its Deployment first.
 pub fn operator(product: &str, namespace: &str) -> Vec<Object> {
     let name = format!("{product}-operator");
-    let rule = json!({"apiGroups": [format!("{product}.io")], "resources": ["widgets"], "verbs": ["*"]});
+    let rule =
+        json!({"apiGroups": [format!("{product}.io")], "resources": ["widgets", "widgets/status"], "verbs": ["*"]});
     let binding = json!({
         "roleRef": {"kind": "ClusterRole", "name": name},
         "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}],

@@ -82,14 +82,19 @@ fn a_controller_is_named_only_when_the_evidence_singles_it_out() {
 
 #[test]
 fn a_sibling_with_the_same_rights_stands_in_unless_the_finalizer_names_the_controller() {
-    for (finalizer, is_refused) in [("alpha.io/clean-up", false), ("alpha.io/notifier", true)] {
+    // An add-on's finalizer is a guest, so that removing the add-on never deletes the product's objects.
+    for (finalizer, risk) in [
+        ("alpha.io/clean-up", None),
+        ("alpha.io/notifier", Some(Risk::Strands)),
+        ("notifier.alpha.io", Some(Risk::Guests)),
+    ] {
         let (mut photos, notifier) = (widget("alpha", "shop/photos"), deployment("shop/alpha-notifier").remove(0));
         photos.finalizers[0].name = finalizer.to_owned();
         photos.finalizers[0].manager = Some(notifier.name().to_owned());
 
         let report = report(planner([family(), vec![photos]].concat(), naming([&notifier])));
 
-        assert_eq!(report.refused, is_refused, "{finalizer}");
+        assert_eq!(report.refusals.first().map(|refusal| refusal.risk.unwrap()), risk, "{finalizer}");
     }
 }
 

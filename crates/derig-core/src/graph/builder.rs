@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::lineage::Lineage;
 use super::{Deletion, Edge, Graph, Node, NodeId, Task, acyclic};
 use crate::builtin::{CRD, NAMESPACE};
 use crate::edges::{Class, Context, Need, Needs, Vertex};
@@ -12,6 +13,7 @@ use crate::snapshot::Id;
 
 pub(super) struct Builder<'a> {
     pub context: Context<'a>,
+    pub lineage: Lineage<'a>,
     pub graph: Graph,
     pub nodes: HashMap<Vertex, NodeId>,
     /// The owners to pin, and whether the order fails without that.
@@ -23,8 +25,8 @@ pub(super) struct Builder<'a> {
 pub(crate) fn build(context: Context, needs: &Needs) -> Result<Graph, Error> {
     let relevant = relevant(context, needs);
     let essential = essential(context, &relevant);
-    let mut builder =
-        Builder { context, graph: Graph::default(), nodes: HashMap::new(), pins: BTreeMap::new(), essential };
+    let (lineage, graph) = (Lineage::new(context), Graph::default());
+    let mut builder = Builder { context, lineage, graph, nodes: HashMap::new(), pins: BTreeMap::new(), essential };
     for vertex in context.scope.ids().map(Vertex::from).chain(relevant.iter().flat_map(|need| [need.user, need.needed]))
     {
         builder.add_vertex(vertex, needs);

@@ -4,6 +4,7 @@ mod acyclic;
 mod builder;
 mod caution;
 mod finishing;
+mod lineage;
 mod namespaces;
 mod owners;
 

@@ -40,27 +40,29 @@ impl Builder<'_> {
             let is_ownership = need.class == Class::Structure
                 && needed.is_some_and(|it| scope.owners(cluster, it).any(|it| Some(it) == user));
             let matters = !is_ownership && (need.class.is_declared() || self.essential.contains(&need.user));
-            let above_needed = needed.filter(|_| matters).map(|id| self.ancestors(id)).unwrap_or_default();
-            let is_family =
-                !above_needed.is_empty() || needed.is_some_and(|id| !is_ownership && !cluster.children(id).is_empty());
-            let above_user = user.filter(|_| is_family).map(|id| self.ancestors(id)).unwrap_or_default();
+            let is_above_user = |owner: Id| user.is_some_and(|user| self.lineage.is_above(owner, user));
 
             // A child that names its owner cannot go first. The pin keeps the owner readable instead.
-            if let Some(owner) = needed.filter(|id| need.class > Class::Structure && above_user.contains(id)) {
+            if let Some(owner) = needed.filter(|&id| need.class > Class::Structure && is_above_user(id)) {
                 if need.class == Class::Reference && user.is_some_and(|id| self.context.is_active(id)) {
                     self.want_pin(owner, Class::Guess);
                 }
                 continue;
             }
-            for owner in above_needed.into_iter().take_while(|&owner| Some(owner) != user) {
-                if above_user.contains(&owner) {
-                    // Only the nearest common owner needs the pin: it shields its descendants from those above.
-                    if !cluster.object(owner).is_workload() && need.class != Class::Guess {
-                        self.want_pin(owner, need.class);
-                    }
-                    break;
-                }
-                candidates.push((rank(need.class, true), self.carried(&edge, owner)));
+            // Only the nearest common owner needs the pin: it shields its descendants from those above.
+            let mut common = Vec::new();
+            let own_branch = reach(needed.filter(|_| matters), |id| {
+                let owners = scope.owners(cluster, id).filter(|&owner| Some(owner) != user);
+                let (shared, others): (Vec<Id>, Vec<Id>) = owners.partition(|&owner| is_above_user(owner));
+                common.extend(shared);
+                others
+            });
+            let carried = own_branch.into_iter().skip(1).map(|owner| self.carried(&edge, owner));
+            candidates.extend(carried.map(|edge| (rank(need.class, true), edge)));
+            for owner in
+                common.into_iter().filter(|&it| !cluster.object(it).is_workload() && need.class != Class::Guess)
+            {
+                self.want_pin(owner, need.class);
             }
             candidates.push((rank(need.class, false), edge));
         }
@@ -105,6 +107,15 @@ impl Builder<'_> {
         upwards(scope.doomed(cluster).filter(|id| !above_finalized.contains(id)).collect())
     }
 
+    /// The child that this edge has wait for the deletion of its owner.
+    fn follower(&self, edge: &Edge) -> Option<Id> {
+        let (Context { cluster, scope }, from) = (self.context, &self.graph.nodes[edge.from]);
+        let owner = from.object.filter(|&id| matches!(from.task, Task::Delete(_)) && !cluster.object(id).gone)?;
+        self.graph.nodes[edge.to]
+            .object
+            .filter(|&id| edge.class < Class::Guess && scope.owners(cluster, id).any(|it| it == owner))
+    }
+
     /// Decides which of the wanted pins can be had, and has them placed before anything above them is deleted.
     fn place_pins(&mut self, needs: &Needs) -> HashSet<Id> {
         let Context { cluster, scope } = self.context;
@@ -125,12 +136,13 @@ impl Builder<'_> {
                 pinned.insert(owner);
             }
         }
-        for owner in cluster.sorted(pinned.iter().copied()) {
-            for id in self.ancestors(owner).into_iter().chain([owner]) {
-                if let Some(deletion) = self.deletion(self.node(id)) {
-                    deletion.pins.push(owner);
-                    deletion.staged |= id == owner;
-                }
+        // The first of a family to be deleted places all the pins below it.
+        let followers: HashSet<Id> = self.graph.edges.iter().filter_map(|edge| self.follower(edge)).collect();
+        for id in reach(pinned.iter().copied(), |id| scope.owners(cluster, id)) {
+            let family = reach([id], |it| scope.children(cluster, it).filter(|_| !followers.contains(&id)));
+            if let Some(deletion) = self.deletion(self.node(id)) {
+                deletion.pins = cluster.sorted(family.into_iter().filter(|it| pinned.contains(it)));
+                deletion.staged |= pinned.contains(&id);
             }
         }
         pinned
@@ -158,7 +170,9 @@ impl Builder<'_> {
         let (outgoing, mut inner, mut outer) = (self.graph.outgoing(), Vec::new(), Vec::new());
         for (&id, &end) in &ends {
             let is_namespace = cluster.object(id).is(NAMESPACE);
-            let below = |owner: Id| scope.children(cluster, owner).filter(move |_| !is_namespace);
+            // The end of a pinned descendant stands for all that is below it.
+            let is_open = |owner: Id| !is_namespace && (owner == id || !pinned.contains(&owner));
+            let below = |owner: Id| scope.children(cluster, owner).filter(move |_| is_open(owner));
             let waited_for = reach([id], |it| below(it).filter(|&child| !self.context.has_returned(child)));
             for &descendant in &waited_for {
                 let from = ends.get(&descendant).filter(|_| descendant != id).copied().unwrap_or(self.node(descendant));
@@ -167,10 +181,10 @@ impl Builder<'_> {
                     below(descendant).filter(|&child| pinned.contains(&id) && self.context.has_returned(child));
                 outer.extend(returned.map(|child| Edge::new(end, self.node(child), Class::Structure, "puts it back")));
             }
-            let family: HashSet<Id> = waited_for.into_iter().collect();
-            let is_inside = |other: Id| {
-                family.contains(&other)
-                    || (is_namespace && cluster.object(other).namespace() == Some(cluster.object(id).name()))
+            let is_inside = |other: Id| match is_namespace {
+                _ if other == id => true,
+                true => cluster.object(other).namespace() == Some(cluster.object(id).name()),
+                false => self.lineage.is_above(id, other) && !self.context.has_returned(other),
             };
             for edge in outgoing[self.node(id)].iter().map(|&position| &self.graph.edges[position]) {
                 if !self.graph.nodes[edge.to].object.is_some_and(is_inside) {

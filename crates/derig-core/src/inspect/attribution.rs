@@ -1,12 +1,12 @@
 //! Whose finalizer is it? Nothing records that, so it is inferred from RBAC, names and field managers.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Cluster;
-use super::access::Aim;
+use super::access::{Aim, Grant};
 use crate::identity::GroupKind;
 use crate::object::{Finalizer, Object};
 use crate::snapshot::Id;
@@ -21,14 +21,16 @@ pub struct Candidate {
     pub workload: Id,
     /// How many labels of the finalizer's domain occur in its names.
     pub kinship: usize,
-    manager_matches: bool,
+    pub manager_matches: bool,
+    /// The field manager is its very name, which tells it from others that run the same program.
+    has_managers_name: bool,
     /// `None` where the caller cannot read the RBAC that would tell.
     pub aim: Option<Aim>,
 }
 
 impl Candidate {
-    fn rank(&self) -> (usize, bool, bool) {
-        (self.kinship, self.manager_matches, self.aim >= Some(Aim::Group))
+    fn rank(&self) -> (usize, bool, bool, bool) {
+        (self.kinship, self.manager_matches, self.has_managers_name, self.aim >= Some(Aim::Group))
     }
 
     /// Whether more than its role ties it to the finalizer. The words of Kubernetes' own domains are in many names.
@@ -78,11 +80,21 @@ impl Attribution {
     }
 }
 
-type Key = (GroupKind, Option<String>, Option<String>, String, Option<String>);
+/// A finalizer's name and field manager.
+type Signature = (String, Option<String>);
+/// An object's kind, its namespace and name where RBAC tells those apart, and whether RBAC is known.
+type Key = (GroupKind, Option<String>, Option<String>, bool, Signature);
 
-/// Objects of one kind and namespace mostly share their answer.
+/// Most objects share their answer, and few workloads can be part of it.
 #[derive(Default)]
-pub struct Cache(RefCell<HashMap<Key, Rc<Attribution>>>);
+pub struct Cache {
+    answers: RefCell<HashMap<Key, Rc<Attribution>>>,
+    /// The workloads that may update objects of a kind in every namespace.
+    everywhere: RefCell<HashMap<GroupKind, Vec<Id>>>,
+    /// The workloads that have a RoleBinding in a namespace.
+    bound: OnceCell<HashMap<String, Vec<Id>>>,
+    namesakes: RefCell<HashMap<Signature, Rc<[Candidate]>>>,
+}
 
 fn squash(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
@@ -119,11 +131,14 @@ fn without_digest(image: &str) -> &str {
     image.split('@').next().unwrap_or_default()
 }
 
+/// The last part of a command's path or an image's name, which is a client's field manager by default.
+pub fn program_name(path: &str) -> &str {
+    without_digest(path).rsplit('/').next().unwrap_or_default().split(':').next().unwrap_or_default()
+}
+
 fn manager_matches(workload: &Object, manager: &str) -> bool {
-    let base =
-        |path: &str| path.rsplit('/').next().unwrap_or_default().split(':').next().unwrap_or_default().to_owned();
     let programs = workload.containers().flat_map(|it| [&it["command"][0], &it["args"][0], &it["image"]]);
-    programs.filter_map(|value| value.as_str()).any(|program| base(without_digest(program)) == manager)
+    programs.filter_map(|value| value.as_str()).any(|program| program_name(program) == manager)
         || manager.strip_prefix(workload.name()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
@@ -136,38 +151,64 @@ pub fn api_domain(group: &str) -> Vec<&str> {
 impl Cluster<'_> {
     pub fn attribution(&self, id: Id, finalizer: &Finalizer) -> Rc<Attribution> {
         let object = self.object(id);
+        let (bound, visible) = (self.bound_in(object.namespace()), self.access.is_visible(object.namespace()));
+        let namespace = object.address.namespace.clone().filter(|_| !bound.is_empty());
         let name = self.access.singles_out(object).then(|| object.name().to_owned());
-        let key = (
-            object.kind().clone(),
-            object.address.namespace.clone(),
-            name,
-            finalizer.name.clone(),
-            finalizer.manager.clone(),
-        );
-        self.attributions
-            .0
-            .borrow_mut()
-            .entry(key)
-            .or_insert_with(|| Rc::new(self.attribute(object, finalizer)))
-            .clone()
+        let key =
+            (object.kind().clone(), namespace, name, visible, (finalizer.name.clone(), finalizer.manager.clone()));
+        let attribute = || {
+            let pool = if visible { self.entitled(object.kind(), bound) } else { self.servers.clone() };
+            let mut candidates = self.ranked(&pool, finalizer, |workload| self.aim(workload, object, ""));
+            let is_plausible = |it: &Candidate| it.kinship > 0 || self.object(it.workload).account() != "default";
+            candidates.retain(|it| it.aim.is_some() || (!visible && is_plausible(it)));
+            Rc::new(Attribution { candidates })
+        };
+        self.attributions.answers.borrow_mut().entry(key).or_insert_with(attribute).clone()
     }
 
-    fn attribute(&self, object: &Object, finalizer: &Finalizer) -> Attribution {
-        let labels = telling_labels(domain(&finalizer.name));
-        let visible = self.access.is_visible(object.namespace());
-        let candidate = |&id: &Id| {
-            let (workload, aim) = (self.object(id), self.aim(id, object, ""));
-            if aim.is_none() && visible {
-                return None;
+    /// The workloads whose names fit the finalizer, whatever their rights, best first.
+    pub fn namesakes(&self, finalizer: &Finalizer) -> Rc<[Candidate]> {
+        let find = || self.ranked(&self.servers, finalizer, |_| None).into_iter().filter(|it| it.kinship > 0).collect();
+        let key = (finalizer.name.clone(), finalizer.manager.clone());
+        self.attributions.namesakes.borrow_mut().entry(key).or_insert_with(find).clone()
+    }
+
+    fn bound_in(&self, namespace: Option<&str>) -> &[Id] {
+        let bound = self.attributions.bound.get_or_init(|| {
+            let mut bound: HashMap<String, Vec<Id>> = HashMap::new();
+            for &id in &self.servers {
+                for place in self.grants_of(id).into_iter().filter_map(|it| self.object(it.binding).namespace()) {
+                    bound.entry(place.to_owned()).or_default().push(id);
+                }
             }
-            let kinship = kinship(workload, &labels);
-            let manager_matches = finalizer.manager.as_ref().is_some_and(|it| manager_matches(workload, it));
-            let plausible = aim.is_some() || kinship > 0 || workload.account() != "default";
-            plausible.then_some(Candidate { workload: id, kinship, manager_matches, aim })
+            bound
+        });
+        namespace.and_then(|it| bound.get(it)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The workloads that may update this kind everywhere, and `others`.
+    fn entitled(&self, kind: &GroupKind, others: &[Id]) -> Vec<Id> {
+        let allows = |grant: Grant| {
+            self.object(grant.binding).namespace().is_none()
+                && self.access.updates_kind(grant, kind, "", None).is_some()
         };
-        let mut candidates: Vec<Candidate> = self.servers.iter().filter_map(candidate).collect();
+        let find = || self.servers.iter().copied().filter(|&id| self.grants_of(id).into_iter().any(allows)).collect();
+        let mut everywhere = self.attributions.everywhere.borrow_mut();
+        self.sorted(everywhere.entry(kind.clone()).or_insert_with(find).iter().chain(others).copied())
+    }
+
+    fn ranked(&self, workloads: &[Id], finalizer: &Finalizer, aim: impl Fn(Id) -> Option<Aim>) -> Vec<Candidate> {
+        let (labels, manager) = (telling_labels(domain(&finalizer.name)), finalizer.manager.as_deref());
+        let candidate = |&id: &Id| Candidate {
+            workload: id,
+            kinship: kinship(self.object(id), &labels),
+            manager_matches: manager.is_some_and(|it| manager_matches(self.object(id), it)),
+            has_managers_name: manager == Some(self.object(id).name()),
+            aim: aim(id),
+        };
+        let mut candidates: Vec<Candidate> = workloads.iter().map(candidate).collect();
         candidates.sort_by_key(|it| (Reverse(it.rank()), &self.object(it.workload).address));
-        Attribution { candidates }
+        candidates
     }
 
     pub fn aim(&self, workload: Id, object: &Object, subresource: &str) -> Option<Aim> {
@@ -200,7 +241,7 @@ impl Cluster<'_> {
             (Some(controller), _) => format!("{name}, by {}", self.object(controller).address),
             (None, []) => format!("{name}, whose controller was not found"),
             (None, [only]) => format!("{name}, probably by {}", self.object(*only).address),
-            (None, [best, rest @ ..]) => format!("{name}, by {} or {} more", self.object(*best).address, rest.len()),
+            (None, family) => format!("{name}, by {}", self.one_of(family)),
         }
     }
 }

@@ -26,6 +26,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 pub const NAMESPACE: Builtin = Builtin("", "Namespace");
+pub const NODE: Builtin = Builtin("", "Node");
 pub const POD: Builtin = Builtin("", "Pod");
 pub const SERVICE: Builtin = Builtin("", "Service");
 pub const SECRET: Builtin = Builtin("", "Secret");
@@ -51,6 +52,7 @@ pub const MUTATING_WEBHOOKS: Builtin = Builtin(ADMISSION, "MutatingWebhookConfig
 pub const ADMISSION_POLICY: Builtin = Builtin(ADMISSION, "ValidatingAdmissionPolicy");
 pub const STORAGE_CLASS: Builtin = Builtin("storage.k8s.io", "StorageClass");
 pub const CSI_DRIVER: Builtin = Builtin("storage.k8s.io", "CSIDriver");
+pub const DEPENDENCY_RULE: Builtin = Builtin("derig.dev", "DependencyRule");
 pub const RESTORE_RULE: Builtin = Builtin("derig.dev", "RestoreRule");
 
 pub const WORKLOADS: &[Builtin] =
@@ -69,17 +71,18 @@ pub const SYSTEM_NAMESPACES: &[&str] = &["default", "kube-system", "kube-public"
 /// Keeps an owner in place, so that the garbage collector leaves its descendants to derig.
 pub const PIN: &str = "derig.dev/teardown";
 
-/// Finalizers that the control plane removes by itself.
+/// Without these a Namespace or CRD goes, and leaves its objects behind.
+pub const SWEEP_FINALIZERS: &[&str] = &["kubernetes", "customresourcecleanup.apiextensions.k8s.io"];
+
+/// The other finalizers that the control plane removes by itself.
 const CONTROL_PLANE_FINALIZERS: &[&str] = &[
     "foregroundDeletion",
     "orphan",
-    "kubernetes",
     "kubernetes.io/pvc-protection",
     "kubernetes.io/pv-protection",
     "kubernetes.io/pv-controller",
     "kubernetes.io/vac-protection",
     "batch.kubernetes.io/job-tracking",
-    "customresourcecleanup.apiextensions.k8s.io",
     "networking.k8s.io/service-cidr-finalizer",
     "resource.kubernetes.io/delete-protection",
 ];
@@ -116,7 +119,8 @@ impl GroupKind {
     }
 }
 
-/// Whether removing this finalizer takes work from outside the control plane.
+/// Whether removing this finalizer takes work from outside the control plane. derig's own stand for no clean-up.
 pub fn is_foreign(finalizer: &str) -> bool {
-    finalizer != PIN && !CONTROL_PLANE_FINALIZERS.contains(&finalizer)
+    let is_kubernetes_own = SWEEP_FINALIZERS.contains(&finalizer) || CONTROL_PLANE_FINALIZERS.contains(&finalizer);
+    finalizer != PIN && crate::holds::holder(finalizer).is_none() && !is_kubernetes_own
 }

@@ -1,5 +1,7 @@
 //! Who turned a write down, read from the API server's answer.
 
+use std::mem::{Discriminant, discriminant};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     pub by: Denier,
@@ -17,7 +19,27 @@ pub enum Denier {
     Policy,
 }
 
+/// What became of a dry run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    /// The removal of a finalizer was accepted, and the finalizer is still there.
+    Undone,
+    Denied(Denial),
+    Unknown,
+}
+
+impl Verdict {
+    /// What is left of it without the message, which names the object.
+    pub(crate) fn kind(&self) -> (Discriminant<Self>, Option<&Denier>) {
+        (discriminant(self), if let Self::Denied(denial) = self { Some(&denial.by) } else { None })
+    }
+}
+
 impl Denial {
+    /// How the message begins when validation rejects a write. The server's own would quote the values.
+    pub const INVALID: &str = "the server finds it invalid";
+
     /// `None` if the answer is a fault and not a verdict.
     pub fn of(code: u16, message: &str) -> Option<Self> {
         let quoted = |before: &str| Some(message.split_once(before)?.1.split_once('"')?.0.to_owned());
@@ -33,6 +55,28 @@ impl Denial {
             return None;
         };
         Some(Self { by, message: message.to_owned() })
+    }
+
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.message.starts_with(Self::INVALID)
+    }
+
+    /// The name of the ValidatingAdmissionPolicy that said no.
+    pub(crate) fn policy(&self) -> Option<&str> {
+        Some(self.message.split_once("ValidatingAdmissionPolicy '")?.1.split_once('\'')?.0)
+    }
+
+    /// The message without its opening words about the object, so that it reads the same for many.
+    pub(crate) fn reason(&self) -> &str {
+        let opening = self.message.split_once("\" is forbidden: ").filter(|_| self.by == Denier::Policy);
+        opening.map_or(&self.message, |(_, reason)| reason)
+    }
+
+    /// The message, less the chain of calls and addresses that leads to a dead webhook's cause.
+    pub(crate) fn summary(&self) -> String {
+        let cause = self.message.rsplit(": ").next().unwrap_or_default();
+        let dead = self.dead_webhook().map(|name| format!("the webhook {name} does not answer ({cause})"));
+        dead.unwrap_or_else(|| self.message.clone())
     }
 
     pub(crate) fn dead_webhook(&self) -> Option<&str> {

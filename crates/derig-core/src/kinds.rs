@@ -31,6 +31,11 @@ impl Kind {
         if self.id.group.is_empty() { version.clone() } else { format!("{}/{version}", self.id.group) }
     }
 
+    /// The name that its CRD has, if one defines it.
+    pub fn definition(&self) -> Option<String> {
+        (!self.id.is_builtin()).then(|| format!("{}.{}", self.plural, self.id.group))
+    }
+
     pub fn allows(&self, verb: &str) -> bool {
         self.verbs.iter().any(|allowed| allowed == verb)
     }
@@ -64,6 +69,15 @@ impl Kinds {
             self.positions.insert(kind.id.clone(), self.served.len());
             self.served.push(kind);
         }
+    }
+
+    /// Has the kind read and written at this version. False if it is already, or does not serve it.
+    pub fn prefer(&mut self, id: &GroupKind, version: &str) -> bool {
+        let Some(&position) = self.positions.get(id) else { return false };
+        let versions = &mut self.served[position].versions;
+        let found = versions.iter().position(|served| served == version).unwrap_or_default();
+        versions[..=found].rotate_right(1);
+        found > 0
     }
 
     pub fn get(&self, id: &GroupKind) -> Option<&Kind> {

@@ -12,13 +12,19 @@ pub mod catalogue;
 #[doc(hidden)]
 pub mod denial;
 #[doc(hidden)]
+pub mod diagnosis;
+#[doc(hidden)]
 pub mod documents;
+#[doc(hidden)]
+pub mod dump;
 #[doc(hidden)]
 pub mod duration;
 #[doc(hidden)]
 pub mod edges;
 #[doc(hidden)]
 pub mod graph;
+#[doc(hidden)]
+pub mod holds;
 #[doc(hidden)]
 pub mod identity;
 #[doc(hidden)]
@@ -42,6 +48,8 @@ pub mod refusals;
 #[doc(hidden)]
 pub mod request;
 #[doc(hidden)]
+pub mod restore;
+#[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
 pub mod run;
@@ -55,6 +63,10 @@ pub mod snapshot;
 pub mod survey;
 #[doc(hidden)]
 pub mod target;
+#[doc(hidden)]
+pub mod uses;
+#[doc(hidden)]
+pub mod wording;
 
 mod conditions;
 mod inspect;

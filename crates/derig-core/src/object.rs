@@ -28,6 +28,8 @@ pub struct Object {
     pub created: Option<Timestamp>,
     /// Its `deletionTimestamp`.
     pub deleted: Option<Timestamp>,
+    /// Its `deletionGracePeriodSeconds`.
+    pub grace_seconds: Option<i64>,
     /// The field manager with the oldest entry, which most likely made it.
     pub creator: Option<String>,
     /// Everything but the metadata. `None` when only the metadata was read, and always for a Secret.
@@ -43,6 +45,8 @@ pub struct Owner {
     pub kind: String,
     pub name: String,
     pub uid: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_owner_deletion: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +80,7 @@ struct Metadata {
     finalizers: Option<Vec<String>>,
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,
+    deletion_grace_period_seconds: Option<i64>,
     managed_fields: Option<Vec<ManagedFields>>,
 }
 
@@ -148,6 +153,7 @@ impl Wire {
             finalizers: metadata.finalizers.into_iter().flatten().map(finalizer).collect(),
             created: metadata.creation_timestamp,
             deleted: metadata.deletion_timestamp,
+            grace_seconds: metadata.deletion_grace_period_seconds,
             creator: managed.iter().min_by_key(|entry| entry.seniority()).map(|entry| entry.manager.clone()),
             body,
             gone: false,
@@ -182,6 +188,7 @@ impl Object {
             "finalizers": self.pending_finalizers().map(|finalizer| &finalizer.name).collect::<Vec<_>>(),
             "creationTimestamp": self.created,
             "deletionTimestamp": self.deleted,
+            "deletionGracePeriodSeconds": self.grace_seconds,
             "managedFields": managed,
         });
         if let Some(fields) = metadata.as_object_mut() {
@@ -235,6 +242,10 @@ impl Object {
 
     pub fn text(&self, pointer: &str) -> Option<&str> {
         self.field(pointer).as_str()
+    }
+
+    pub fn condition(&self, of_type: &str) -> Option<&Value> {
+        items(self.field("/status/conditions")).iter().find(|condition| condition["type"] == of_type)
     }
 }
 

@@ -82,8 +82,10 @@ pub enum Change {
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub kinds: Kinds,
-    /// It comes from files, so that nothing more can be read and what is absent is taken not to exist.
+    /// It comes from files, so that nothing more can be read.
     pub offline: bool,
+    /// Those files say which reads they hold, though that may be none.
+    pub lists_its_reads: bool,
     objects: Vec<Object>,
     by_uid: HashMap<String, Id>,
     by_name: HashMap<String, BTreeMap<String, Vec<Id>>>,
@@ -192,12 +194,12 @@ impl Snapshot {
     pub fn sees(&self, kind: &GroupKind, namespace: Option<&str>) -> bool {
         let namespace = namespace.filter(|_| self.kinds.get(kind).is_none_or(|kind| kind.namespaced));
         let read = Read::list(kind, namespace, Detail::Metadata);
-        self.covering(&read).is_some() || self.is_partial()
+        self.covering(&read).is_some()
     }
 
     /// It comes from files that do not say which reads they hold, so an absent object may just have been left out.
     pub fn is_partial(&self) -> bool {
-        self.offline && self.reads.is_empty()
+        self.offline && !self.lists_its_reads
     }
 
     /// Why it is not known whether an object is at this address.
@@ -207,6 +209,13 @@ impl Snapshot {
             .into_iter()
             .find_map(|it| self.reads.get(&it)?.as_ref().err());
         tried.filter(|_| self.covering(&get).is_none())
+    }
+
+    /// Changes the version at which a kind is read, so that its failed reads are worth another try.
+    pub fn read_again_at(&mut self, kind: &GroupKind, version: &str) {
+        if self.kinds.prefer(kind, version) {
+            self.reads.retain(|read, outcome| read.kind != *kind || outcome.is_ok());
+        }
     }
 
     /// Notes that a read was made, without its objects.

@@ -7,7 +7,7 @@ use derig_core::plan::{self, Next, Plan, Planner};
 use derig_core::probes::Probe;
 use derig_core::request::Request as Wish;
 use derig_core::run::Write;
-use derig_core::snapshot::{Detail, Id, Snapshot};
+use derig_core::snapshot::{Detail, Id, Read, Snapshot};
 use derig_core::target::{Named, Selection};
 use futures::future::join_all;
 
@@ -30,7 +30,7 @@ fn is_fatal(kind: &GroupKind, error: &api::Error) -> bool {
     error.code() == Some(401) || (matches!(error, api::Error::Transport(_)) && kind.is_builtin())
 }
 
-fn served<'a>(kinds: &'a Kinds, kind: &GroupKind) -> &'a Kind {
+pub(crate) fn served<'a>(kinds: &'a Kinds, kind: &GroupKind) -> &'a Kind {
     kinds.get(kind).expect("only served kinds are selected or read")
 }
 
@@ -64,19 +64,7 @@ pub async fn plan(api: &Api, planner: &mut Planner) -> Result<Plan, Error> {
     loop {
         match planner.advance()? {
             Next::Plan(plan) => return Ok(*plan),
-            Next::Read(wanted) => {
-                let (kinds, horizon) = (&planner.snapshot.kinds, planner.snapshot.next_id());
-                let replies =
-                    join_all(wanted.iter().map(|read| reads::read(api, served(kinds, &read.kind), read))).await;
-                for (read, reply) in wanted.into_iter().zip(replies) {
-                    match reply {
-                        Err(error) if is_fatal(&read.kind, &error) => {
-                            return Err(Error::Unreachable { kind: read.kind, error });
-                        }
-                        reply => drop(planner.snapshot.record(read, horizon, reply.map_err(reads::failure))),
-                    }
-                }
-            }
+            Next::Read(wanted) => read_into(api, &mut planner.snapshot, wanted).await?,
             Next::Probe(probes) => {
                 let verdicts = join_all(probes.iter().map(|it| probe(api, &planner.snapshot, it))).await;
                 probes.into_iter().zip(verdicts).for_each(|(probe, denial)| planner.history.record(probe, denial));
@@ -85,11 +73,25 @@ pub async fn plan(api: &Api, planner: &mut Planner) -> Result<Plan, Error> {
     }
 }
 
+pub(crate) async fn read_into(api: &Api, snapshot: &mut Snapshot, wanted: Vec<Read>) -> Result<(), Error> {
+    let horizon = snapshot.next_id();
+    let replies = join_all(wanted.iter().map(|read| reads::read(api, served(&snapshot.kinds, &read.kind), read))).await;
+    for (read, reply) in wanted.into_iter().zip(replies) {
+        match reply {
+            Err(error) if is_fatal(&read.kind, &error) => return Err(Error::Unreachable { kind: read.kind, error }),
+            reply => drop(snapshot.record(read, horizon, reply.map_err(reads::failure))),
+        }
+    }
+    Ok(())
+}
+
 async fn probe(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Option<Denial> {
     let dry_run = async |id: Id, write: Write| {
         let (object, kind) = (&snapshot[id], served(&snapshot.kinds, snapshot[id].kind()));
         match write {
-            _ if !snapshot.is_aggregated(&kind.id) => Prepared::new(kind, object, &write, true).probe(api).await,
+            _ if !snapshot.is_aggregated(&kind.id) => {
+                Prepared::new(kind, object, &write, true).try_out(api).await.err().flatten()
+            }
             Write::Delete { .. } => review_deletion(api, kind, object.namespace(), Some(object.name())).await,
             _ => None,
         }

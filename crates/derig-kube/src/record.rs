@@ -1,4 +1,4 @@
-//! A copy of each object, saved before somebody else's finalizer is removed from it.
+//! A copy of each object, saved before a repair changes it or somebody else's finalizer is removed from it.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -47,34 +47,46 @@ impl Prepared {
         Self { request: request.metadata_only(), decoder: Decoder::new(kind, Detail::Metadata), is_deletion }
     }
 
+    /// A merge patch, which brings its own preconditions.
+    pub fn edit(kind: &Kind, object: &Object, patch: Value) -> Self {
+        let request = Request::merge_patch(path(kind, object.namespace(), Some(object.name())), patch);
+        let request = request.query("fieldManager", "derig").metadata_only();
+        Self { request, decoder: Decoder::new(kind, Detail::Metadata), is_deletion: false }
+    }
+
     /// One attempt. An aggregated API's word that an object has gone is not taken.
     pub async fn send(self, api: &Api, is_aggregated: bool) -> Reply {
-        let answer = match api.send::<Value>(self.request).await {
+        let answer = match api.send::<Value>(self.request.clone()).await {
             Ok(answer) => answer,
             Err(error) => return reply_to(error),
         };
-        let object = Wire::deserialize(&answer)
-            .ok()
-            .filter(|_| answer["kind"] != "Status")
-            .map(|wire| self.decoder.object(wire));
-        match object {
+        match self.object_in(&answer) {
             Some(object) if object.terminating() || !self.is_deletion => Reply::Changed(Box::new(object)),
             _ if is_aggregated || !self.is_deletion => Reply::Unclear,
             _ => Reply::Gone,
         }
     }
 
-    /// The server's verdict on a dry run. A fault is none.
-    pub async fn probe(self, api: &Api) -> Option<Denial> {
-        let mut reply = api.send::<Value>(self.request.clone()).await.err().map(reply_to)?;
-        if matches!(reply, Reply::Failed { .. }) {
-            reply = api.send_patiently::<Value>(self.request).await.err().map(reply_to)?;
+    /// For a dry run: the object as it would be if it stayed, or else the denial. A fault is none.
+    pub async fn try_out(self, api: &Api) -> Result<Option<Object>, Option<Denial>> {
+        let mut answer = api.send::<Value>(self.request.clone()).await.map_err(reply_to);
+        if matches!(answer, Err(Reply::Failed { .. })) {
+            answer = api.send_patiently::<Value>(self.request.clone()).await.map_err(reply_to);
         }
-        if let Reply::Denied(denial) = reply { Some(denial) } else { None }
+        match answer {
+            Ok(answer) => Ok(self.object_in(&answer)),
+            Err(Reply::Gone) => Ok(None),
+            Err(Reply::Denied(denial)) => Err(Some(denial)),
+            Err(_) => Err(None),
+        }
+    }
+
+    fn object_in(&self, answer: &Value) -> Option<Object> {
+        Wire::deserialize(answer).ok().filter(|_| answer["kind"] != "Status").map(|wire| self.decoder.object(wire))
     }
 }
 
-fn reply_to(error: Error) -> Reply {
+pub(crate) fn reply_to(error: Error) -> Reply {
     let retry_after = error.retry_after();
     let message = error.clone().without_values().to_string();
     match (error.code().and_then(|code| Denial::of(code, &message)), error.code()) {

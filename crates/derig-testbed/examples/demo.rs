@@ -17,7 +17,7 @@ fn main() -> Result<()> {
     let derig = build_derig()?;
     println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback.\n");
     let cluster = Cluster::start()?;
-    let _stuck_shop = demo::play(&cluster, &derig);
+    demo::play(&cluster, &derig);
 
     if keep {
         let shop = demo::shop(&cluster, "shop-c");
@@ -32,7 +32,13 @@ fn main() -> Result<()> {
 }
 
 fn build_derig() -> Result<PathBuf> {
-    let build = Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // These describe the demo's own package, and would make ring's build script run again each time.
+    let is_inherited = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    env::vars_os()
+        .filter(|(name, _)| name.to_str().is_some_and(is_inherited))
+        .for_each(|(name, _)| _ = cargo.env_remove(name));
+    let build = cargo
         .args(["build", "--package", "derig", "--message-format", "json-render-diagnostics"])
         .stderr(Stdio::inherit())
         .output()?;

@@ -29,7 +29,7 @@
 //! | `CRD Bucket` | The definition of the namespaced kind `Bucket` in `$group` |
 //! | `labels`, `annotations`, `finalizers` | The same field of `metadata` |
 //! | `owners: [Bucket photos]` | Owner references to live objects; the first is the controller |
-//! | `pod` | The Pod spec of a Deployment, DaemonSet or Job |
+//! | `pod` | The Pod spec of a Deployment, DaemonSet, Job or Pod |
 //! | `run: sleep 2`, `run: "false"` | A Job that takes two seconds, or fails |
 //!
 //! # Binaries
@@ -47,5 +47,5 @@ mod simulated;
 mod wait;
 
 pub use cluster::Cluster;
-pub use scene::{Client, Departures, Helm, Outcome, Running, Scene};
+pub use scene::{Client, Departures, Helm, Outcome, Running, Scene, Usage};
 pub use simulated::{Operator, Reclaim, Webhook};

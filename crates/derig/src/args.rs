@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use derig_core::builtin::SWEEP_FINALIZERS;
 use derig_core::request::Risk;
 use derig_core::{duration, manifest};
 use derig_kube::connect;
@@ -17,10 +18,12 @@ Examples:
   derig delete -f install.yaml --yes           Remove an install without being asked
   derig delete databases -l tier=test -A       Delete by label in every namespace
   derig delete --helm-release store -n shop    In place of `helm uninstall`
+  derig why namespace shop                     Find out why it is stuck in Terminating
+  derig fix namespace shop                     Repair that, so that its clean-up runs
 
 Exit status:
-  0  Done, or the plan would run
-  1  Not finished; the same command carries on
+  0  Done; the plan would run; or, for `why`, nothing is being deleted
+  1  Not finished, and the same command carries on; or, for `why`, there are findings
   2  Bad usage or input; nothing changed
   3  Refused; nothing changed
   4  The cluster could not be reached; nothing changed";
@@ -72,8 +75,18 @@ pub enum Command {
     Plan(PlanArgs),
     /// Show the plan, ask, and delete until everything is really gone
     Delete(DeleteArgs),
+    /// Find the root cause of a deletion that hangs, or of every one in the cluster, and change nothing
+    Why(WhyArgs),
+    /// Show the repairs for a deletion that hangs, ask, and make them, so that its clean-up runs
+    Fix(FixArgs),
     /// Write what a plan needs, without Secret data, for `plan --from`
     Dump(DumpArgs),
+    /// Enforce the cluster's rules, so that a plain `kubectl delete` is safe too
+    Controller(crate::controller::ControllerArgs),
+    /// Print the controller's install, with only the RBAC that the given rules need
+    Manifests(crate::manifests::ManifestsArgs),
+    /// Remove the controller, its webhook, its rules and every hold and label
+    Uninstall(crate::uninstall::UninstallArgs),
 }
 
 #[derive(Args)]
@@ -111,6 +124,48 @@ pub struct DeleteArgs {
 }
 
 #[derive(Args)]
+pub struct WhyArgs {
+    /// Read the output of `derig dump` or `kubectl get -o yaml|json`, or a folder of them, in place of a cluster
+    #[arg(long, value_name = "DUMP")]
+    pub from: Vec<PathBuf>,
+    /// Also follow the DependencyRules in this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    #[command(flatten)]
+    pub target: TargetArgs,
+}
+
+#[derive(Args)]
+pub struct FixArgs {
+    /// Do not ask; required where there is no terminal
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Lend this ServiceAccount the right to finalize the stuck objects, until the command ends; may be repeated
+    #[arg(long, value_name = "NAMESPACE/ACCOUNT", value_parser = account)]
+    pub grant: Vec<(String, String)>,
+    /// Remove this finalizer from the target's objects without its clean-up, which may leak; may be repeated
+    #[arg(long, value_name = "FINALIZER", value_parser = abandonable)]
+    pub abandon: Vec<String>,
+    /// Accept a risk that derig would refuse, such as destroys; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = risks(), hide_possible_values = true)]
+    pub allow: Vec<Risk>,
+    /// Stop after this long, and say what is left; 0 waits for ever
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration::parse)]
+    pub timeout: Duration,
+    /// How long to wait, after a repair, for a controller that shows no sign of work
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration::parse)]
+    pub patience: Duration,
+    /// Where objects are saved before they are changed [default: the user's state folder]
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
+    /// Also follow the DependencyRules in this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    #[command(flatten)]
+    pub target: TargetArgs,
+}
+
+#[derive(Args)]
 pub struct DumpArgs {
     #[command(flatten)]
     pub target: TargetArgs,
@@ -118,7 +173,7 @@ pub struct DumpArgs {
     pub planning: PlanningArgs,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Target")]
 pub struct TargetArgs {
     /// As for kubectl: `namespace shop`, `deploy a b`, `deploy/a svc/b`, or kinds with a selector
@@ -150,7 +205,7 @@ pub struct TargetArgs {
     pub helm_release: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Planning")]
 pub struct PlanningArgs {
     /// Also follow the DependencyRules in this file; may be repeated
@@ -166,7 +221,7 @@ pub struct PlanningArgs {
     #[arg(long)]
     pub remove_guest_finalizers: bool,
     /// Remove this finalizer from the target's objects without its clean-up, which may leak; may be repeated
-    #[arg(long, value_name = "FINALIZER", value_parser = not_blank)]
+    #[arg(long, value_name = "FINALIZER", value_parser = abandonable)]
     pub abandon: Vec<String>,
     /// Also delete objects that carry a keep marker, such as helm.sh/resource-policy
     #[arg(long)]
@@ -241,6 +296,25 @@ pub struct ConnectionArgs {
 }
 
 impl ConnectionArgs {
+    /// What a suggested command needs to reach the same cluster. Credentials are left out.
+    pub fn flags(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let flags = [
+            ("kubeconfig", &kubeconfig),
+            ("context", &self.context),
+            ("cluster", &self.cluster),
+            ("user", &self.user),
+            ("as", &self.as_user),
+        ];
+        let server = self.server.as_ref().filter(|url| !url.contains('@')).map(|url| format!("--server={url}"));
+        flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)))
+            .chain(server)
+            .chain(self.as_groups.iter().map(|group| format!("--as-group={group}")))
+            .collect()
+    }
+
     pub fn options(&self, concurrency: usize) -> connect::Options {
         connect::Options {
             kubeconfig: self.kubeconfig.clone(),
@@ -274,6 +348,19 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
 
 fn namespace(name: &str) -> Result<String, String> {
     manifest::check_name(name).map(|()| name.to_owned()).map_err(|problem| format!("the namespace {problem}"))
+}
+
+fn abandonable(finalizer: &str) -> Result<String, &'static str> {
+    if SWEEP_FINALIZERS.contains(&finalizer) {
+        return Err("that would force a Namespace or CRD and strand its objects; `derig why` shows what holds it up");
+    }
+    not_blank(finalizer)
+}
+
+fn account(text: &str) -> Result<(String, String), String> {
+    let (place, name) = text.split_once('/').ok_or("write the ServiceAccount as NAMESPACE/ACCOUNT")?;
+    manifest::check_name(name).map_err(|problem| format!("the account {problem}"))?;
+    Ok((namespace(place)?, name.to_owned()))
 }
 
 /// kubectl reads a bare number as seconds in this one flag.
@@ -322,6 +409,8 @@ mod tests {
             "--kubeconfig=",
             "--as=",
             "--abandon=",
+            "--abandon=kubernetes",
+            "--abandon=customresourcecleanup.apiextensions.k8s.io",
             "--allow=everything",
             "--concurrency=0",
             "--timeout=10",

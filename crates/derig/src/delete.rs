@@ -1,20 +1,20 @@
 //! `derig delete`: show the plan, ask, and carry it out.
 
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::pin::{Pin, pin};
 use std::time::Duration;
 
-use derig_core::plan::report::{Action, Report};
+use derig_core::plan::report::Action;
 use derig_core::run::{Ending, Event, Outcome, Run, Settings};
 use derig_kube::record::Record;
 use derig_kube::{executor, helm};
 use tokio::time::Instant;
 
 use crate::args::{Cli, DeleteArgs, Output};
+use crate::consent::{self, interruption};
 use crate::exit::{Failure, Status};
 use crate::prepare::{self, Prepared};
-use crate::render::{self, Origin, Progress};
+use crate::render::{self, Progress};
+use crate::why;
 
 /// Stands in for `--timeout 0`, where a deadline is needed.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -24,56 +24,30 @@ pub async fn delete(cli: &Cli, args: &DeleteArgs) -> Result<Status, Failure> {
     let (origin, report) = (&prepared.origin, &prepared.plan.report);
     render::print(&render::plan_in_stream(cli.output, origin, report));
     let if_all_goes = Status::of_plan(report);
+    why::explain_broken_kinds(cli, &prepared).await;
     if if_all_goes == Status::Refused {
         return Ok(if_all_goes);
     }
     let has_work = report.steps.iter().any(|step| step.action != Action::Gate) || prepared.release.is_some();
     if has_work && !args.yes {
-        ask(cli.output, origin, report).await?;
+        consent::ask(cli.output, &render::plan(Output::Text, origin, report)).await?;
     }
-    let record = open_record(args, report)?;
-
     let (mut progress, began) = (Progress::new(cli.output), Instant::now());
-    if let Some(record) = &record {
-        progress
-            .notice(format!("Objects are saved in {} before their finalizers are removed", record.folder().display()));
-    }
+    let strips =
+        !args.planning.abandon.is_empty() || report.steps.iter().any(|it| it.action == Action::RemoveFinalizer);
+    let record = strips.then(|| consent::open_record(args.record.as_deref(), &mut progress)).transpose()?;
+
+    let (api, request) = (prepared.api.clone(), prepared.planner.request.clone());
     let outcome = carry_out(prepared, cli, args, record.as_ref(), &mut progress).await;
-    progress.finish(&outcome, began.elapsed());
+    let (took, mut diagnosis) = (began.elapsed(), None);
+    if outcome.ending == Ending::TimedOut {
+        tokio::select! {
+            found = why::in_passing(&api, &request, why::options(cli)) => diagnosis = found,
+            () = interruption() => {}
+        }
+    }
+    progress.finish(&outcome, took, diagnosis.as_ref());
     Ok(if outcome.ending == Ending::Done { if_all_goes } else { Status::NotFinished })
-}
-
-async fn ask(output: Output, origin: &Origin, report: &Report) -> Result<(), Failure> {
-    if !io::stdin().is_terminal() {
-        return Err(Failure::bad_input("there is no terminal to ask on; add --yes to carry out this plan"));
-    }
-    if output != Output::Text || !io::stdout().is_terminal() {
-        render::tell(&render::plan(Output::Text, origin, report));
-    }
-    render::tell("\nGo ahead? [y/N] ");
-    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
-    match answer {
-        Ok(Some(Ok(line))) if ["y", "yes"].contains(&&*line.trim().to_lowercase()) => Ok(()),
-        _ => Err(Failure::new(Status::NotFinished, "the answer was not yes, so nothing was changed")),
-    }
-}
-
-fn open_record(args: &DeleteArgs, report: &Report) -> Result<Option<Record>, Failure> {
-    if args.planning.abandon.is_empty() && report.steps.iter().all(|step| step.action != Action::RemoveFinalizer) {
-        return Ok(None);
-    }
-    let dated =
-        |state: PathBuf| state.join("derig").join(jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%SZ").to_string());
-    let folder = args.record.clone().or_else(|| dirs::state_dir().or_else(dirs::data_local_dir).map(dated));
-    let folder = folder
-        .ok_or_else(|| Failure::bad_input("there is no state folder to save objects in; name one with --record"))?;
-    let failure = |error| {
-        Failure::bad_input(format!(
-            "cannot save objects in {}: {error}; name another folder with --record",
-            folder.display()
-        ))
-    };
-    Record::open(&folder).map(Some).map_err(failure)
 }
 
 async fn carry_out(
@@ -126,23 +100,4 @@ async fn unless(
         () = interrupt => Some((Ending::Interrupted, None)),
         result = step => result.err().map(|error| (Ending::Failed, Some(error.to_string()))),
     }
-}
-
-/// Ctrl-C, or the signal with which a CI job is cancelled.
-#[cfg(unix)]
-fn interruption() -> impl Future<Output = ()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let listen = |kind| signal(kind).expect("these signals can be caught");
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt()), listen(SignalKind::terminate()));
-    async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(not(unix))]
-async fn interruption() {
-    tokio::signal::ctrl_c().await.expect("Ctrl-C can be caught");
 }

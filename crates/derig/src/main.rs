@@ -1,17 +1,27 @@
 //! The command line: arguments in, text or JSON out.
 
 mod args;
+mod consent;
+mod controller;
 mod delete;
+mod dump;
 mod exit;
 mod files;
+mod fix;
+mod manifests;
 mod prepare;
 mod render;
 mod spelling;
+mod uninstall;
+mod why;
 
 use std::process::ExitCode;
 
-use self::args::{Cli, Command};
+use derig_core::plan::report::Report;
+
+use self::args::{Cli, Command, PlanningArgs, TargetArgs};
 use self::exit::{Failure, Status};
+use self::render::Origin;
 
 fn main() -> ExitCode {
     let cli = Cli::read();
@@ -26,12 +36,28 @@ fn main() -> ExitCode {
 }
 
 async fn run(cli: &Cli) -> Result<Status, Failure> {
-    let (origin, report) = match &cli.command {
-        Command::Delete(delete) if !delete.dry_run => return delete::delete(cli, delete).await,
-        Command::Delete(delete) => prepare::live(cli, &delete.target, &delete.planning).await?.into_report(),
-        Command::Plan(plan) => prepare::live(cli, &plan.target, &plan.planning).await?.into_report(),
-        Command::Dump(_) => return Err(Failure::bad_input("dump")),
-    };
-    render::print(&render::plan(cli.output, &origin, &report));
-    Ok(Status::of_plan(&report))
+    match &cli.command {
+        Command::Delete(args) if !args.dry_run => delete::delete(cli, args).await,
+        Command::Delete(args) => plan(cli, &args.target, &args.planning).await,
+        Command::Plan(args) if args.from.is_empty() => plan(cli, &args.target, &args.planning).await,
+        Command::Plan(args) => dump::plan(cli, args).map(|(origin, report)| show(cli, &origin, &report)),
+        Command::Why(args) => why::why(cli, args).await,
+        Command::Fix(args) => fix::fix(cli, args).await,
+        Command::Dump(args) => dump::dump(cli, args).await,
+        Command::Controller(args) => controller::controller(cli, args).await,
+        Command::Manifests(args) => manifests::manifests(cli, args).await,
+        Command::Uninstall(args) => uninstall::uninstall(cli, args).await,
+    }
+}
+
+async fn plan(cli: &Cli, target: &TargetArgs, args: &PlanningArgs) -> Result<Status, Failure> {
+    let prepared = prepare::live(cli, target, args).await?;
+    let status = show(cli, &prepared.origin, &prepared.plan.report);
+    why::explain_broken_kinds(cli, &prepared).await;
+    Ok(status)
+}
+
+fn show(cli: &Cli, origin: &Origin, report: &Report) -> Status {
+    render::print(&render::plan(cli.output, origin, report));
+    Status::of_plan(report)
 }

@@ -1,19 +1,22 @@
 //! From the arguments to a plan of a live cluster.
 
 use derig_core::catalogue::Catalogue;
-use derig_core::plan::report::Report;
+use derig_core::dump::Question;
+use derig_core::kinds::Kinds;
 use derig_core::plan::{Plan, Planner};
 use derig_core::request::{self, Caller, Request};
 use derig_core::rules;
 use derig_core::snapshot::Snapshot;
+use derig_core::target::Named;
 use derig_kube::api::Api;
 use derig_kube::helm::Release;
-use derig_kube::{connect, planning};
+use derig_kube::{cluster_rules, connect, planning};
 
 use crate::args::{Cli, PlanningArgs, TargetArgs};
 use crate::exit::Failure;
 use crate::render::Origin;
-use crate::{files, spelling};
+use crate::spelling::{self, Spelt};
+use crate::{dump, files};
 
 pub struct Prepared {
     pub api: Api,
@@ -21,12 +24,19 @@ pub struct Prepared {
     pub planner: Planner,
     pub plan: Plan,
     pub release: Option<Release>,
+    pub question: Question,
+    /// What the target came to, before `--keep-going` left any of it out.
+    pub named: Vec<Named>,
 }
 
-impl Prepared {
-    pub fn into_report(self) -> (Origin, Report) {
-        (self.origin, self.plan.report)
-    }
+/// A cluster that has answered, and the target in it.
+pub struct Selected {
+    pub api: Api,
+    pub origin: Origin,
+    pub kinds: Kinds,
+    pub request: Request,
+    pub release: Option<Release>,
+    pub question: Question,
 }
 
 /// The user's choices, with no target yet.
@@ -48,28 +58,40 @@ pub fn request(args: &PlanningArgs) -> Result<Request, Failure> {
     })
 }
 
-pub async fn live(cli: &Cli, target: &TargetArgs, args: &PlanningArgs) -> Result<Prepared, Failure> {
+pub async fn select(cli: &Cli, spelt: Spelt, target: &TargetArgs, args: &PlanningArgs) -> Result<Selected, Failure> {
     // It is parsed while the connection is made.
     std::thread::spawn(Catalogue::builtin);
-    let (spelt, mut request) = (spelling::read(target)?, request(args)?);
+    let mut request = request(args)?;
     let connect::Connection { api, context, server, user, groups, namespace, kinds } =
         connect::connect(&cli.connection.options(cli.concurrency)).await?;
     request.caller = Caller { user: user.clone(), groups };
 
     let selections = spelt.resolve(&kinds, &namespace, cli.connection.namespace.is_some())?;
+    let question = dump::question(&namespace, selections.clone(), target, args);
     planning::select(&api, &kinds, selections, &mut request).await?;
     let mut release = None;
     if let Some(name) = &target.helm_release {
         release = Release::load(&api, &kinds, &namespace, name).await?;
         if let Some(release) = &release {
             request.named = release.named();
-            request.obstacles = release.probe(&api, args.no_hooks, args.keep_history).await;
             request.release = Some(summary(release, &namespace, name, args));
         }
     }
+    Ok(Selected { api, origin: Origin { context, server, user, dump: None }, kinds, request, release, question })
+}
+
+pub async fn live(cli: &Cli, target: &TargetArgs, args: &PlanningArgs) -> Result<Prepared, Failure> {
+    let Selected { api, origin, kinds, mut request, release, question } =
+        select(cli, spelling::read(target)?, target, args).await?;
+    if let Some(release) = &release {
+        request.obstacles = release.probe(&api, args.no_hooks, args.keep_history).await;
+    }
+    let named = request.named.clone();
     let mut planner = Planner::new(Snapshot::new(kinds), request);
-    let plan = planning::plan(&api, &mut planner).await?;
-    Ok(Prepared { api, origin: Origin { context, server, user, dump: None }, planner, plan, release })
+    let ignored = cluster_rules::follow(&api, &mut planner.snapshot, &mut planner.request).await;
+    let mut plan = planning::plan(&api, &mut planner).await?;
+    plan.report.warnings.extend(ignored);
+    Ok(Prepared { api, origin, planner, plan, release, question, named })
 }
 
 fn summary(release: &Release, namespace: &str, name: &str, args: &PlanningArgs) -> request::Release {

@@ -131,6 +131,7 @@ pub(super) fn parse(value: &Value) -> Result<Parsed, Invalid> {
                 timeout: None,
                 reason: Some(reason),
                 order_only: true,
+                in_cluster: false,
             })))
         }
         _ => Err(Invalid::new("spec", "give one of destroys, erases, suspended, manages, uninstaller and precedes")),

@@ -42,6 +42,19 @@ fn rules_cover(snapshot: &Snapshot, rules: &Value, kind: &GroupKind, operation: 
 }
 
 impl Webhook<'_> {
+    pub fn fails_closed(&self) -> bool {
+        self.entry["failurePolicy"] != "Ignore"
+    }
+
+    pub fn has_conditions(&self) -> bool {
+        !items(&self.entry["matchConditions"]).is_empty()
+    }
+
+    /// `None` if it is called by URL.
+    pub fn service(&self) -> Option<Address> {
+        service(&self.entry["clientConfig"]["service"])
+    }
+
     /// Whether it is asked about this operation on the object. Match conditions are taken to hold.
     pub fn sees(&self, snapshot: &Snapshot, object: &Object, operation: &str) -> bool {
         let namespace = match object.namespace() {
@@ -54,6 +67,10 @@ impl Webhook<'_> {
     }
 }
 
+fn service(reference: &Value) -> Option<Address> {
+    Some(SERVICE.at(reference["namespace"].as_str(), reference["name"].as_str()?))
+}
+
 /// The Services that the API server calls on behalf of a webhook configuration, APIService or CRD.
 pub fn called_services(object: &Object) -> Vec<Address> {
     let references: Vec<&Value> = match object.kind() {
@@ -64,8 +81,7 @@ pub fn called_services(object: &Object) -> Vec<Address> {
         }
         _ => Vec::new(),
     };
-    let mut services: Vec<Address> =
-        references.iter().filter_map(|it| Some(SERVICE.at(it["namespace"].as_str(), it["name"].as_str()?))).collect();
+    let mut services: Vec<Address> = references.into_iter().filter_map(service).collect();
     services.sort();
     services.dedup();
     services

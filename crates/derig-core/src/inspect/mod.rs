@@ -7,9 +7,10 @@ pub(crate) mod references;
 pub(crate) mod storage;
 pub(crate) mod workloads;
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use crate::builtin::is_foreign;
+use crate::builtin::{NAMESPACE, is_foreign};
 use crate::catalogue::Inventory;
 use crate::denial::Denial;
 use crate::identity::{Address, GroupKind};
@@ -33,6 +34,7 @@ pub(crate) struct Cluster<'a> {
     services: workloads::Services,
     attributions: attribution::Cache,
     drivers: storage::Cache,
+    claim_users: OnceCell<HashMap<Address, Vec<Id>>>,
     /// The workloads that could be somebody's controller.
     pub servers: Vec<Id>,
 }
@@ -51,6 +53,7 @@ impl<'a> Cluster<'a> {
             services: workloads::Services::new(snapshot),
             attributions: attribution::Cache::default(),
             drivers: storage::Cache::default(),
+            claim_users: OnceCell::new(),
             servers: workloads::servers(snapshot),
         };
         for child in snapshot.ids() {
@@ -81,7 +84,14 @@ impl<'a> Cluster<'a> {
         }
         let (kind, namespace) = (GroupKind::of(&owner.api_version, &owner.kind), self.object(child).namespace());
         let resolvable = self.snapshot.kinds.get(&kind).is_some_and(|kind| namespace.is_some() || !kind.namespaced);
-        resolvable && !self.history.is_new(child) && self.snapshot.sees(&kind, namespace) && !self.snapshot.is_partial()
+        resolvable && !self.history.is_new(child) && self.snapshot.sees(&kind, namespace)
+    }
+
+    /// The terminating Namespace or CRD that takes the object with it.
+    pub fn sweeper(&self, id: Id) -> Option<Id> {
+        let object = self.object(id);
+        let namespace = object.namespace().and_then(|name| self.snapshot.find(NAMESPACE, None, name));
+        [namespace, self.snapshot.crd_of(object.kind())].into_iter().flatten().find(|&it| self.object(it).terminating())
     }
 
     pub fn children(&self, id: Id) -> &[Id] {

@@ -3,8 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::Cluster;
+use super::attribution::api_domain;
 use crate::builtin::{CONFIG_MAP, NAMESPACE, SECRET, SERVICE};
-use crate::identity::GroupKind;
+use crate::identity::{Address, GroupKind};
+use crate::kinds::Kind;
 use crate::object::Object;
 use crate::snapshot::Id;
 
@@ -116,11 +118,7 @@ impl Cluster<'_> {
     pub fn references(&self, id: Id) -> Vec<Reference> {
         let (user, mut found) = (self.object(id), Vec::new());
         let mut visit = |field: &Field| found.extend(self.resolve(user, field));
-        // Some kinds have no spec, and keep its fields at the top.
-        for (key, value) in user.body.iter().filter_map(Value::as_object).flatten().filter(|(key, _)| *key != "status")
-        {
-            walk(value, &mut format!(".{key}"), ("", key), None, false, &mut visit);
-        }
+        walk_spec(user, &mut visit);
         for (key, value) in &user.labels {
             let (path, words) = (&format!("label {key}"), words(key.rsplit('/').next().unwrap_or_default()));
             visit(&Field { value, path, words, siblings: None, key, points: false });
@@ -128,6 +126,32 @@ impl Cluster<'_> {
         found.retain(|reference| reference.needed != id);
         found.sort_by(|a, b| (a.needed, a.certainty, &a.path).cmp(&(b.needed, b.certainty, &b.path)));
         found.dedup_by_key(|reference| reference.needed);
+        found
+    }
+
+    /// The addresses that its fields spell out, kind and all, whether or not anything is there. Each with its field.
+    pub fn stated_references(&self, id: Id) -> Vec<(Address, String)> {
+        let (user, mut found) = (self.object(id), Vec::new());
+        let maker = api_domain(&user.kind().group);
+        walk_spec(user, &mut |field| {
+            let is_optional = field.siblings.and_then(|it| it.get("optional")).is_some_and(|it| *it == true);
+            let is_pointed_at = field.points && !field.words.last().is_some_and(|word| word == "key");
+            let is_ref = field.words.iter().any(|word| word.starts_with("ref"));
+            // Only Secrets and ConfigMaps are safely told by a name: a `databaseName` need not be a Database's.
+            let is_hinted = |kind: &GroupKind| {
+                let is_kin = is_ref && kind.group.rsplit('.').take(maker.len()).eq(maker.iter().copied());
+                (is_kin || kind.is_any(&[SECRET, CONFIG_MAP])) && field.hints(&kind.kind) > kind.kind.len()
+            };
+            let is_meant = |kind: &&Kind| field.stated_kind_is(&kind.id).unwrap_or_else(|| is_hinted(&kind.id));
+            let may_name = !is_optional && (is_pointed_at || (field.key == "name" && field.sibling("kind").is_some()));
+            let kinds: Vec<&Kind> = self.snapshot.kinds.iter().take_while(|_| may_name).filter(is_meant).collect();
+            let home = field.namespace().or(user.namespace());
+            if let [kind] = kinds[..]
+                && (home.is_some() || !kind.namespaced)
+            {
+                found.push((self.scoped(&Address::new(kind.id.clone(), home, field.value)), field.path.to_owned()));
+            }
+        });
         found
     }
 
@@ -197,6 +221,13 @@ impl Cluster<'_> {
         };
         let best = candidates.iter().map(score).max().unwrap_or_default().max(1);
         candidates.iter().copied().filter(|id| score(id) == best).collect()
+    }
+}
+
+fn walk_spec(object: &Object, visit: &mut impl FnMut(&Field)) {
+    // Some kinds have no spec, and keep its fields at the top.
+    for (key, value) in object.body.iter().filter_map(Value::as_object).flatten().filter(|(key, _)| *key != "status") {
+        walk(value, &mut format!(".{key}"), ("", key), None, false, visit);
     }
 }
 

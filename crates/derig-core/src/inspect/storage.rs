@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::Cluster;
 use super::access::Aim;
 use super::attribution::{kinship, telling_labels};
-use crate::builtin::{CLAIM, CRD, NAMESPACE, SECRET, STATEFUL_SET, STORAGE_CLASS, VOLUME};
+use crate::builtin::{CLAIM, CRD, NAMESPACE, POD, SECRET, STATEFUL_SET, STORAGE_CLASS, VOLUME};
 use crate::identity::Address;
 use crate::object::{Object, items, strings};
 use crate::snapshot::Id;
@@ -44,6 +44,12 @@ impl Object {
         Some(CLAIM.at(self.text("/spec/claimRef/namespace"), self.text("/spec/claimRef/name")?))
     }
 
+    /// The name of this volume's driver.
+    pub(crate) fn driver(&self) -> Option<&str> {
+        let provisioner = self.annotations.get("pv.kubernetes.io/provisioned-by").map(String::as_str);
+        self.text("/spec/csi/driver").or(provisioner)
+    }
+
     /// The driver's name among a workload's arguments, environment or host paths.
     pub(crate) fn mentions_driver(&self, driver: &str) -> bool {
         let arguments = self.containers().flat_map(|it| strings(&it["args"]).chain(strings(&it["command"])));
@@ -58,6 +64,21 @@ impl Cluster<'_> {
         let claim = self.object(claim);
         let volume = self.snapshot.find(VOLUME, None, claim.text("/spec/volumeName")?)?;
         self.object(volume).claim_address().is_none_or(|bound| bound == claim.address).then_some(volume)
+    }
+
+    /// The scheduled Pods that mount the claim, each of which keeps it from going.
+    pub fn pods_using(&self, claim: Id) -> Vec<Id> {
+        let users = self.claim_users.get_or_init(|| {
+            let mut users: HashMap<Address, Vec<Id>> = HashMap::new();
+            for id in self.snapshot.of_kind(&POD.id()).filter(|&id| self.object(id).text("/spec/nodeName").is_some()) {
+                let pod = self.object(id);
+                for (_, name) in pod.mounts().into_iter().filter(|(kind, _)| *kind == CLAIM) {
+                    users.entry(CLAIM.at(pod.namespace(), name)).or_default().push(id);
+                }
+            }
+            users
+        });
+        self.sorted(users.get(&self.object(claim).address).into_iter().flatten().copied())
     }
 
     /// The claims that a StatefulSet has made from its templates. By default it does not own them.
@@ -79,8 +100,7 @@ impl Cluster<'_> {
     /// The workloads that provision, attach and mount the volume.
     pub fn drivers_of(&self, volume: Id) -> Vec<Id> {
         let volume = self.object(volume);
-        let provisioner = volume.annotations.get("pv.kubernetes.io/provisioned-by").map(String::as_str);
-        let Some(driver) = volume.text("/spec/csi/driver").or(provisioner) else { return Vec::new() };
+        let Some(driver) = volume.driver() else { return Vec::new() };
         self.drivers
             .0
             .borrow_mut()

@@ -108,4 +108,14 @@ pub enum Event {
     Notice {
         message: String,
     },
+    /// `derig fix` has changed it.
+    Repaired {
+        object: ObjectRef,
+        action: String,
+    },
+    NotRepaired {
+        object: ObjectRef,
+        action: String,
+        message: String,
+    },
 }

@@ -3,6 +3,7 @@
 use std::error::Error as StdError;
 use std::time::Duration;
 
+use derig_core::denial::Denial;
 use kube::client::AuthError;
 use serde::Deserialize;
 
@@ -49,7 +50,10 @@ impl Error {
             && !message.starts_with("admission webhook ")
             && !message.contains("is forbidden: ValidatingAdmissionPolicy ")
         {
-            *message = "the server finds it invalid".into();
+            let rest = message.split_once("\" is invalid: ").map(|(_, rest)| rest.trim_start_matches('['));
+            let field = rest.and_then(|rest| rest.split_once(": ")).map(|(field, _)| field);
+            let place = field.filter(|it| !it.contains([' ', '"', '<'])).map(|field| format!(" at {field}"));
+            *message = format!("{}{}", Denial::INVALID, place.unwrap_or_default());
         }
         self
     }
@@ -125,7 +129,8 @@ mod tests {
                 .without_values()
                 .to_string()
         };
-        assert!(!shown(r#"Job.batch "a" is invalid: spec: Invalid value: "hunter2""#).contains("hunter2"));
+        let rejected = r#"Job.batch "a" is invalid: [spec.size: Invalid value: "hunter2", spec.tier: Required value]"#;
+        assert_eq!(shown(rejected), "the server finds it invalid at spec.size");
         assert!(shown(r#"admission webhook "guard.example.com" denied the request: frozen"#).ends_with("frozen"));
     }
 

@@ -1,6 +1,6 @@
 //! A stand-in for the scheduler and the kubelet. It runs no containers, but moves Pods through their phases.
 //!
-//! It obeys the commands `sleep SECONDS` and `false`, and a `preStop` sleep.
+//! It obeys the commands `sleep SECONDS` and `false`, and a `preStop` sleep. Pods on other nodes are left as they are.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -78,7 +78,9 @@ impl Kubelet {
             self.api.patch(&format!("{path}/status"), &patch)
         };
         let container = &pod["spec"]["containers"][0];
-        if pod.is_terminating() {
+        if pod["spec"]["nodeName"].as_str().is_some_and(|node| node != NODE) {
+            return Ok(false);
+        } else if pod.is_terminating() {
             let seconds = container["lifecycle"]["preStop"]["sleep"]["seconds"].as_u64().unwrap_or(0);
             if progress.stopping_since.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(seconds) {
                 return Ok(false);

@@ -7,6 +7,7 @@ mod files;
 pub(crate) mod names;
 mod programs;
 mod shorthand;
+mod usage;
 
 use std::fs;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 pub use client::Client;
 pub use departures::Departures;
 pub use programs::{Helm, Outcome, Running};
+pub use usage::Usage;
 
 use crate::cluster::Cluster;
 use crate::cluster::object::Object;

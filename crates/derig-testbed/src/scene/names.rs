@@ -10,16 +10,17 @@ use crate::cluster::object::Object;
 
 /// The API version, whether it is namespaced, and its kinds.
 const BUILT_IN: &[(&str, bool, &[&str])] = &[
-    ("v1", false, &["Namespace", "PersistentVolume"]),
-    ("v1", true, &["ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"]),
+    ("v1", false, &["Namespace", "Node", "PersistentVolume"]),
+    ("v1", true, &["ConfigMap", "Event", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"]),
     ("apps/v1", true, &["DaemonSet", "Deployment"]),
     ("batch/v1", true, &["Job"]),
     ("rbac.authorization.k8s.io/v1", false, &["ClusterRole", "ClusterRoleBinding"]),
     ("rbac.authorization.k8s.io/v1", true, &["Role", "RoleBinding"]),
     ("storage.k8s.io/v1", false, &["CSIDriver", "StorageClass"]),
     ("apiextensions.k8s.io/v1", false, &[DEFINITION]),
+    ("derig.dev/v1alpha1", false, &["DependencyRule", "RestoreRule"]),
     ("apiregistration.k8s.io/v1", false, &["APIService"]),
-    ("admissionregistration.k8s.io/v1", false, &["ValidatingWebhookConfiguration"]),
+    ("admissionregistration.k8s.io/v1", false, &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]),
 ];
 
 pub const DEFINITION: &str = "CustomResourceDefinition";

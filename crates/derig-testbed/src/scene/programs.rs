@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::Arc;
+use std::time::Instant;
 use std::{env, fmt};
 
 use serde_json::Value;
@@ -51,13 +52,26 @@ impl Scene {
         let (stdout, stderr) = (must(NamedTempFile::new_in(&self.folder)), must(NamedTempFile::new_in(&self.folder)));
         let process = must(command.args(words).stdout(must(stdout.reopen())).stderr(must(stderr.reopen())).spawn());
         let program = Path::new(&program).file_name().unwrap_or_default().display();
-        Running { process, line: format!("{program} {line}"), stdout, stderr, names: self.admin.names.clone() }
+        Running {
+            process,
+            started: Instant::now(),
+            line: format!("{program} {line}"),
+            stdout,
+            stderr,
+            names: self.admin.names.clone(),
+        }
     }
 
     /// Runs the real kubectl.
     #[track_caller]
     pub fn kubectl(&self, line: &str) -> Outcome {
-        self.spawn(must(Tool::Kubectl.path()), line).finish()
+        self.spawn_kubectl(line).finish()
+    }
+
+    /// Starts the real kubectl.
+    #[track_caller]
+    pub fn spawn_kubectl(&self, line: &str) -> Running {
+        self.spawn(must(Tool::Kubectl.path()), line)
     }
 
     /// Starts the real Helm.
@@ -81,9 +95,10 @@ impl Scene {
 
 /// A program that has been started. Dropping it kills it.
 pub struct Running {
-    process: Child,
+    pub(super) process: Child,
+    pub(super) started: Instant,
     line: String,
-    stdout: NamedTempFile,
+    pub(super) stdout: NamedTempFile,
     stderr: NamedTempFile,
     names: Arc<Names>,
 }
@@ -100,9 +115,15 @@ impl Running {
     /// Presses Ctrl-C, and waits for its end.
     #[track_caller]
     pub fn interrupt(self) -> Outcome {
-        let sent = must(Command::new("sh").args(["-c", &format!("kill -s INT {}", self.process.id())]).status());
-        assert!(sent.success(), "could not interrupt `{}`", self.line);
+        self.signal("INT");
         self.finish()
+    }
+
+    /// Sends it the signal of this name, such as `TERM`.
+    #[track_caller]
+    pub fn signal(&self, name: &str) {
+        let sent = must(Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.process.id())]).status());
+        assert!(sent.success(), "could not signal `{}`", self.line);
     }
 
     /// Ends it with SIGKILL, and panics if it had already ended.
@@ -111,7 +132,7 @@ impl Running {
         assert!(must(self.process.try_wait()).is_none(), "`{}` ended before it could be killed", self.line);
     }
 
-    fn outcome(&mut self) -> Outcome {
+    pub(super) fn outcome(&mut self) -> Outcome {
         let read = |file: &NamedTempFile| fs::read_to_string(file).unwrap_or_default();
         Outcome {
             code: self.process.try_wait().ok().flatten().and_then(|status| status.code()),

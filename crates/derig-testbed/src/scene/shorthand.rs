@@ -67,6 +67,7 @@ fn default_spec(name: &Name, fields: &mut Map<String, Value>) -> Option<Value> {
             let template = json!({"metadata": {"labels": labels}, "spec": pod_spec(name, fields, "Always")});
             Some(json!({"selector": {"matchLabels": labels}, "template": template}))
         }
+        "Pod" if fields.contains_key("pod") => Some(pod_spec(name, fields, "Always")),
         "Job" => Some(json!({"backoffLimit": 0, "template": {"spec": pod_spec(name, fields, "Never")}})),
         "PersistentVolumeClaim" => {
             Some(json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}))

@@ -1,4 +1,4 @@
-//! A validating admission webhook behind a Service.
+//! An admission webhook behind a Service.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -26,6 +26,7 @@ pub struct Webhook {
     operation: &'static str,
     example: String,
     objection: Box<Objection>,
+    patch: Option<&'static str>,
 }
 
 impl Webhook {
@@ -36,12 +37,18 @@ impl Webhook {
             operation: "UPDATE",
             example: example.into(),
             objection: Box::new(|_| Ok(None)),
+            patch: None,
         }
     }
 
     /// Sees the deletions of the kind of `example`, an existing object on which it is proved to be in force.
     pub fn on_delete(backend: &str, example: &str) -> Self {
         Self { operation: "DELETE", ..Self::on_update(backend, example) }
+    }
+
+    /// Mutates every request by this JSON patch, under a `MutatingWebhookConfiguration`.
+    pub fn patching(self, patch: &'static str) -> Self {
+        Self { patch: Some(patch), ..self }
     }
 
     /// Denies every request with this message.
@@ -73,7 +80,7 @@ impl Scene {
         let backend = must(self.admin.names.parse(&webhook.backend));
         let example = must(self.admin.names.parse(&webhook.example));
         let (name, namespace) = (backend.name.clone(), backend.namespace.clone().unwrap_or_default());
-        let operation = webhook.operation;
+        let (operation, sort) = (webhook.operation, if webhook.patch.is_some() { "Mutating" } else { "Validating" });
 
         // Kubernetes keeps the lowest addresses of the Service range for those who choose their own.
         static NEXT_HOST: AtomicU8 = AtomicU8::new(2);
@@ -94,7 +101,7 @@ impl Scene {
         let authority = BASE64_STANDARD.encode(self.cluster.authority.pem());
         let configuration = format!(
             "
-            ValidatingWebhookConfiguration $ns-{name}:
+            {sort}WebhookConfiguration $ns-{name}:
               webhooks:
               - name: {name}.$group
                 admissionReviewVersions: [v1]
@@ -147,6 +154,10 @@ impl Endpoint {
         let objection = (self.webhook.objection)(&self.admin)?;
         let uid = review["request"].take()["uid"].take();
         review["response"] = json!({"uid": uid, "allowed": objection.is_none(), "status": {"message": objection}});
+        if let Some(patch) = self.webhook.patch {
+            review["response"]["patchType"] = json!("JSONPatch");
+            review["response"]["patch"] = json!(BASE64_STANDARD.encode(self.admin.names.substitute(patch)));
+        }
 
         let body = review.to_string();
         let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close";

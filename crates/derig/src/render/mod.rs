@@ -1,6 +1,7 @@
 //! Everything that derig prints.
 
 mod drawing;
+mod findings;
 mod layout;
 mod order;
 mod outcome;
@@ -9,11 +10,15 @@ mod progress;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
 use std::io::{self, Write};
 
+use derig_core::diagnosis::{Diagnosis, Repair};
 use derig_core::plan::report::Report;
 use derig_core::rules::API_VERSION;
+use derig_core::run::Ending;
 use serde::Serialize;
+use serde_json::json;
 
 pub use self::progress::Progress;
 use crate::args::Output;
@@ -29,6 +34,17 @@ pub struct Origin {
     pub dump: Option<String>,
 }
 
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cluster = format!("{} ({}), as {}", self.context, self.server, self.user);
+        match &self.dump {
+            None => write!(f, "Context {cluster}"),
+            Some(files) if self.server.is_empty() => write!(f, "From {files}"),
+            Some(files) => write!(f, "From {files}, a dump of context {cluster}"),
+        }
+    }
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Document<T> {
@@ -39,11 +55,16 @@ struct Document<T> {
 }
 
 #[derive(Serialize)]
-struct Plan<'a> {
+struct Sourced<'a, T> {
     #[serde(flatten)]
     origin: &'a Origin,
     #[serde(flatten)]
-    report: &'a Report,
+    report: &'a T,
+}
+
+fn json_document(kind: &'static str, content: impl Serialize) -> String {
+    let document = Document { api_version: API_VERSION, kind, content };
+    serde_json::to_string_pretty(&document).expect("every key is a string") + "\n"
 }
 
 fn json_line(kind: &'static str, content: impl Serialize) -> String {
@@ -53,10 +74,7 @@ fn json_line(kind: &'static str, content: impl Serialize) -> String {
 pub fn plan(output: Output, origin: &Origin, report: &Report) -> String {
     match output {
         Output::Text => plan::text(origin, report),
-        Output::Json => {
-            let document = Document { api_version: API_VERSION, kind: "Plan", content: Plan { origin, report } };
-            serde_json::to_string_pretty(&document).expect("every key is a string") + "\n"
-        }
+        Output::Json => json_document("Plan", Sourced { origin, report }),
         Output::Dot => drawing::dot(report),
         Output::Mermaid => drawing::mermaid(report),
     }
@@ -64,7 +82,36 @@ pub fn plan(output: Output, origin: &Origin, report: &Report) -> String {
 
 /// A plan that events will follow.
 pub fn plan_in_stream(output: Output, origin: &Origin, report: &Report) -> String {
-    if output == Output::Json { json_line("Plan", Plan { origin, report }) } else { plan(output, origin, report) }
+    if output == Output::Json { json_line("Plan", Sourced { origin, report }) } else { plan(output, origin, report) }
+}
+
+/// The first line of a command whose output comes in parts.
+pub fn heading(output: Output, origin: &Origin) -> String {
+    if output == Output::Json { json_line("Context", origin) } else { layout::inert(&origin.to_string()) + "\n" }
+}
+
+pub fn diagnosis(output: Output, origin: &Origin, report: &Diagnosis) -> String {
+    match output {
+        Output::Json => json_document("Diagnosis", Sourced { origin, report }),
+        _ => heading(output, origin) + &findings::whole(report),
+    }
+}
+
+/// A diagnosis as a part of another command's output.
+pub fn findings(output: Output, diagnosis: &Diagnosis) -> String {
+    if output == Output::Json { json_line("Diagnosis", diagnosis) } else { findings::text(diagnosis) }
+}
+
+pub fn repairs(output: Output, diagnosis: &Diagnosis, repairs: &[Repair]) -> String {
+    let listed = || json_line("Repairs", json!({"repairs": repairs, "destroys": diagnosis.destroys}));
+    if output == Output::Json { findings(output, diagnosis) + &listed() } else { findings::repairs(diagnosis, repairs) }
+}
+
+pub fn end_of_fix(output: Output, ending: Ending, diagnosis: &Diagnosis, has_changed: bool) -> String {
+    match output {
+        Output::Json => findings(output, diagnosis) + &json_line("Result", json!({"ending": ending})),
+        _ => findings::end_of_fix(ending, diagnosis, has_changed),
+    }
 }
 
 /// A reader that has gone away must not stop a teardown half-way.

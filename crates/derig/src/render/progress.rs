@@ -5,12 +5,13 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use derig_core::builtin::is_foreign;
+use derig_core::diagnosis::Diagnosis;
 use derig_core::plan::report::ObjectRef;
 use derig_core::run::{Event, Outcome};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::layout::inert;
-use super::{json_line, outcome, print};
+use super::{findings, json_line, outcome, print};
 use crate::args::Output;
 
 const TICK: Duration = Duration::from_millis(120);
@@ -25,9 +26,8 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(output: Output) -> Self {
-        let is_json = output == Output::Json;
         let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout());
-        let bar = (!is_json && io::stdout().is_terminal() && !bar.is_hidden()).then(|| {
+        let bar = (output != Output::Json && io::stdout().is_terminal() && !bar.is_hidden()).then(|| {
             bar.set_style(
                 ProgressStyle::with_template("{spinner} {elapsed} {pos} gone {wide_msg}")
                     .expect("the template is valid"),
@@ -35,7 +35,12 @@ impl Progress {
             bar.enable_steady_tick(TICK);
             bar
         });
-        Self { is_json, bar, waiting: BTreeMap::new(), has_printed: false }
+        Self { bar, ..Self::without_a_live_line(output) }
+    }
+
+    /// For a command that may ask a question at any time.
+    pub fn without_a_live_line(output: Output) -> Self {
+        Self { is_json: output == Output::Json, bar: None, waiting: BTreeMap::new(), has_printed: false }
     }
 
     pub fn notice(&mut self, message: String) {
@@ -81,11 +86,14 @@ impl Progress {
             Event::FinalizerRemoved { object, finalizer } => Some(format!("removed  {finalizer} from {object}")),
             Event::Retrying { object, message } => Some(format!("retrying {object}: {message}")),
             Event::Notice { message } => Some(message.clone()),
+            Event::Repaired { object, action } => Some(format!("repaired {object}: it {action}")),
+            Event::NotRepaired { object, message, .. } => Some(format!("cannot repair {object}: {message}")),
         }
     }
 
-    pub fn finish(self, outcome: &Outcome, took: Duration) {
+    pub fn finish(self, outcome: &Outcome, took: Duration, diagnosis: Option<&Diagnosis>) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        diagnosis.iter().for_each(|it| print(&findings(if self.is_json { Output::Json } else { Output::Text }, it)));
         print(&if self.is_json { json_line("Result", outcome) } else { outcome::text(outcome, took) });
     }
 }

@@ -8,8 +8,8 @@ use crate::support::BINARY;
 
 #[test]
 fn kubectl_hangs_and_leaks_where_derig_finishes() {
-    let stuck_shop = demo::play(&Cluster::start().unwrap(), Path::new(BINARY));
+    let first_shop = demo::play(&Cluster::start().unwrap(), Path::new(BINARY));
 
-    stuck_shop.assert_gone("Namespace shop-b");
-    assert_eq!(stuck_shop.leaks().len(), 2);
+    first_shop.assert_gone("Namespace shop-a, Namespace shop-b");
+    first_shop.assert_no_leak();
 }

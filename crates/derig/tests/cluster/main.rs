@@ -16,6 +16,8 @@ mod order;
 mod output;
 mod owners;
 mod refusals;
+mod rules;
+mod stuck;
 mod support;
 mod targets;
 mod volumes;

@@ -1,0 +1,190 @@
+//! `controller-missing`, `controller-down` and `controller-forbidden`.
+
+use super::case::{Case, Presence};
+use super::finding::{Cause, Change, Remedy};
+use crate::builtin::{ACCOUNT, DAEMON_SET, LONG_RUNNING, PIN, POD};
+use crate::object::{Finalizer, Object, items};
+use crate::snapshot::{Detail, Id, Read};
+
+/// How many pending deletions are named.
+const BACKLOG: usize = 10;
+
+pub fn examine(case: &mut Case, id: Id) {
+    let (cluster, object) = (case.cluster, case.object(id));
+    for finalizer in cluster.finalizers(id).filter(|finalizer| !finalizer.removed) {
+        let attribution = cluster.attribution(id, finalizer);
+        let (counted, sole) = (attribution.counted(), attribution.controller());
+        let outages: Vec<_> =
+            counted.iter().filter_map(|&workload| Some((workload, outage(case, workload)?))).collect();
+        let own = outages.iter().find(|(workload, _)| Some(*workload) == sole);
+        if counted.is_empty() {
+            without_controller(case, id, finalizer);
+        } else if let Some((workload, (state, remedy))) =
+            own.or(outages.first().filter(|_| outages.len() == counted.len()))
+        {
+            let culprit = (own.is_some() || counted.len() == 1).then(|| &case.object(*workload).address);
+            let (whose, backlog) = (cluster.describe_finalizer(id, finalizer), backlog(case, *workload));
+            let evidence = format!(
+                "The finalizer is {whose}. {} {state}. Once it runs, it will carry out {backlog}",
+                case.object(*workload).address
+            );
+            case.find(Cause::ControllerDown, &object.address, culprit, evidence, remedy.clone()).guess = own.is_none();
+        }
+    }
+    if object.terminating() && object.has_finalizer(PIN) {
+        let evidence =
+            format!("The finalizer {PIN} is from a `derig delete` that was interrupted, or is still at work");
+        let remedy = Remedy::run(
+            "Run that command again, or finish this part of it",
+            case.on("derig", "delete", &object.address, &[]),
+        );
+        case.find(Cause::ControllerMissing, &object.address, None, evidence, remedy).guess = true;
+    }
+}
+
+/// Why a workload cannot be at work, and what to do about it. `None` if it runs, or nothing says that it does not.
+pub fn outage(case: &mut Case, id: Id) -> Option<(String, Remedy)> {
+    let (cluster, workload) = (case.cluster, case.object(id));
+    let describe = |case: &Case, object: &Object| {
+        Remedy::run("Find out why it does not run", case.on("kubectl", "describe", &object.address, &[]))
+    };
+    if workload.field("/spec/replicas") == 0 {
+        return Some((
+            "is scaled to zero".to_owned(),
+            Remedy::run("Start it", case.on("kubectl", "scale", &workload.address, &["--replicas=1"])),
+        ));
+    }
+    let account = ACCOUNT.at(workload.namespace(), workload.account());
+    if !cluster.snapshot.is_partial() && case.look_up(&account, Detail::Metadata) == Presence::Absent {
+        let command = case.kubectl(&["create", "serviceaccount", "-n", workload.namespace()?, &account.name]);
+        return Some((
+            format!("has lost its {account}"),
+            Remedy::run("Make the account again, and then restart the workload", command),
+        ));
+    }
+    case.has(Read::list(&POD.id(), workload.namespace(), Detail::Full));
+    case.has(Read::list(&crate::builtin::REPLICA_SET.id(), workload.namespace(), Detail::Metadata));
+    let pods = cluster.sorted(cluster.descendants(id).into_iter().chain([id])).into_iter().map(|it| case.object(it));
+    let pods: Vec<&Object> = pods.filter(|it| it.is(POD) && it.body.is_some() && !it.gone).collect();
+    let ready = workload.field(if workload.is(DAEMON_SET) { "/status/numberReady" } else { "/status/readyReplicas" });
+    let is_ready = |pod: &&Object| pod.alive() && pod.condition("Ready").is_some_and(|it| it["status"] == "True");
+    match pods.first() {
+        Some(_) if pods.iter().any(is_ready) => None,
+        Some(pod) => {
+            let statuses = items(pod.field("/status/initContainerStatuses"))
+                .iter()
+                .chain(items(pod.field("/status/containerStatuses")));
+            let waiting = statuses.filter_map(|it| it["state"]["waiting"]["reason"].as_str()).next();
+            let state = if pod.terminating() {
+                "Terminating"
+            } else {
+                waiting.or(pod.text("/status/phase")).unwrap_or("Unknown")
+            };
+            Some((format!("has no ready Pod ({} is {state})", pod.name()), describe(case, pod)))
+        }
+        None if ready.as_u64() > Some(0) || workload.field("/status/observedGeneration").is_null() => None,
+        None => Some(("has no ready Pod".to_owned(), describe(case, workload))),
+    }
+}
+
+/// A controller that starts does all that has piled up, also outside the target.
+fn backlog(case: &mut Case, workload: Id) -> String {
+    let cluster = case.cluster;
+    let list = || {
+        let is_its = |id: &Id| {
+            cluster.finalizers(*id).any(|it| !it.removed && cluster.attribution(*id, it).counted().contains(&workload))
+        };
+        let is_going = |id: &Id| {
+            !cluster.object(*id).gone && (cluster.object(*id).terminating() || cluster.sweeper(*id).is_some())
+        };
+        let pending = cluster.sorted(cluster.snapshot.ids().filter(is_going).filter(is_its));
+        let names: Vec<String> =
+            pending.iter().take(BACKLOG).map(|&id| cluster.object(id).address.to_string()).collect();
+        let more =
+            if pending.len() > BACKLOG { format!(" and {} more", pending.len() - BACKLOG) } else { String::new() };
+        format!("every pending deletion: {}{more}", names.join(", "))
+    };
+    let text = case.backlogs.get(&workload).cloned().unwrap_or_else(list);
+    case.backlogs.insert(workload, text.clone());
+    text
+}
+
+fn without_controller(case: &mut Case, id: Id, finalizer: &Finalizer) {
+    let (cluster, object, name) = (case.cluster, case.object(id), &finalizer.name);
+    // With its rights, any of these would have been counted.
+    let namesakes = cluster.namesakes(finalizer);
+    let is_granted = |workload: &Id| {
+        let workload = cluster.object(*workload);
+        case.inquiry
+            .options
+            .grants
+            .iter()
+            .any(|(namespace, name)| workload.namespace() == Some(namespace) && workload.account() == name)
+    };
+    // The user may know a controller that neither its name nor its manager gives away.
+    let vouched = cluster.servers.iter().take_while(|_| !case.inquiry.options.grants.is_empty());
+    let vouched = vouched.filter(|it| is_granted(it) && cluster.aim(**it, object, "").is_none());
+    let vouched = cluster.sorted(vouched.copied()).first().copied();
+    let locked_out = namesakes.iter().filter(|it| it.manager_matches).map(|it| it.workload);
+    let locked_out: Vec<Id> = locked_out.collect();
+    if let Some(workload) = locked_out.iter().copied().find(is_granted).or(locked_out.first().copied()).or(vouched) {
+        let (controller, is_granted) = (case.object(workload), is_granted(&workload));
+        let (namespace, account) = (controller.namespace().unwrap_or_default(), controller.account());
+        let remedy = Remedy::run("Lend it that right until the clean-up is done", grant(case, id, controller));
+        let tie = if locked_out.is_empty() {
+            "--grant names its account"
+        } else {
+            "Its name and field manager match the finalizer"
+        };
+        let evidence = format!(
+            "{tie}, and its ServiceAccount {account} may not update a {}, so it cannot remove {name}",
+            object.kind().kind
+        );
+        let finding =
+            case.find(Cause::ControllerForbidden, &object.address, Some(&controller.address), evidence, remedy);
+        finding.guess = locked_out.len() != 1;
+        finding.change = is_granted.then(|| Change::Grant(id, namespace.to_owned(), account.to_owned()));
+        if let Some((state, remedy)) = outage(case, workload) {
+            case.find(
+                Cause::ControllerDown,
+                &object.address,
+                Some(&controller.address),
+                format!("It {state}, and only it would remove {name}"),
+                remedy,
+            );
+        }
+        return;
+    }
+    missing(case, id, finalizer, namesakes.first().map(|it| case.object(it.workload)));
+}
+
+fn grant(case: &Case, id: Id, controller: &Object) -> String {
+    case.fix(id, &["--grant", &format!("{}/{}", controller.namespace().unwrap_or_default(), controller.account())])
+}
+
+/// `namesake` has a name that fits, and nothing else to show that it is the controller.
+fn missing(case: &mut Case, id: Id, finalizer: &Finalizer, namesake: Option<&Object>) {
+    let (cluster, object, name) = (case.cluster, case.object(id), &finalizer.name);
+    let is_visible = LONG_RUNNING.iter().all(|kind| cluster.snapshot.sees(&kind.id(), None))
+        && cluster.access.is_visible(object.namespace());
+    let seen = if is_visible { "" } else { "that could be seen " };
+    let writer = finalizer.manager.as_ref().map(|it| format!(" (field manager {it:?})")).unwrap_or_default();
+    let mut evidence = format!(
+        "No workload {seen}seems to be the controller of the finalizer {name}{writer}. \
+         It was uninstalled, or it runs outside the cluster"
+    );
+    let place = if cluster.sweeper(id).is_some() { ", in a namespace that is not terminating" } else { "" };
+    let install = format!("Install the controller again{place}, and it will clean up");
+    let remedy = if let Some(namesake) = namesake {
+        evidence += &format!(". {} has a matching name, but may not update the object", namesake.address);
+        Remedy::run(
+            format!("{install}. If that workload is the controller, lend it the right"),
+            grant(case, id, namesake),
+        )
+    } else {
+        let advice = format!("{install}. Failing that, give up the clean-up, which may leak");
+        Remedy::run(advice, case.fix(id, &["--abandon", name]))
+    };
+    case.find(Cause::ControllerMissing, &object.address, None, evidence, remedy).guess =
+        !is_visible || namesake.is_some() || finalizer.is_of_kubernetes();
+}

@@ -1,0 +1,152 @@
+//! Why a deletion has not finished. Like the planner, it asks for the reads and dry runs that it lacks.
+
+mod admission;
+mod apis;
+mod case;
+mod commands;
+mod controllers;
+mod dependencies;
+mod finding;
+mod pods;
+mod progress;
+mod repairs;
+mod subjects;
+mod users;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use self::case::Case;
+pub use self::finding::{Cause, Change, Diagnosis, Finding, Remedy, Repair};
+pub use self::repairs::{NUDGED, RECREATED};
+use crate::builtin::{EVENTS, NAMESPACE};
+use crate::denial::Verdict;
+use crate::edges::Context;
+use crate::identity::GroupKind;
+use crate::inspect::Cluster;
+use crate::probes::Probe;
+use crate::request::{History, Request};
+use crate::snapshot::{Detail, Failure, Read, Snapshot};
+use crate::survey;
+use crate::target::Named;
+
+/// What an inquiry needs next.
+#[derive(Debug)]
+pub enum Next {
+    Read(Vec<Read>),
+    Probe(Vec<Probe>),
+    Diagnosis(Box<Diagnosis>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Look at the whole cluster, or at this namespace where that is forbidden.
+    pub scan: Option<String>,
+    /// Report a broken API even if no deletion waits for it yet.
+    pub every_api: bool,
+    /// The flags that point kubectl and derig at this cluster.
+    pub connection_flags: Vec<String>,
+    /// The finalizers that the user gives up on.
+    pub abandon: Vec<String>,
+    /// The ServiceAccounts, by namespace and name, that may be given a temporary role.
+    pub grants: Vec<(String, String)>,
+}
+
+pub struct Inquiry {
+    pub snapshot: Snapshot,
+    pub verdicts: HashMap<Probe, Verdict>,
+    request: Request,
+    options: Options,
+    now: Timestamp,
+    /// The kinds that could not be read for want of their conversion webhook, and the error.
+    unconverted: BTreeMap<GroupKind, String>,
+    /// What was read once more, after its Namespace was found missing.
+    confirmed: BTreeSet<Read>,
+}
+
+impl Inquiry {
+    pub fn new(snapshot: Snapshot, request: Request, options: Options, now: Timestamp) -> Self {
+        Self {
+            snapshot,
+            verdicts: HashMap::new(),
+            request,
+            options,
+            now,
+            unconverted: BTreeMap::new(),
+            confirmed: BTreeSet::new(),
+        }
+    }
+
+    /// Record what it asks for in the snapshot or the verdicts, and ask again.
+    pub fn advance(&mut self) -> Next {
+        self.fall_back_to_stored_versions();
+        if let Some(namespace) = &self.options.scan {
+            let reads = self.scan_reads(namespace);
+            if !reads.is_empty() {
+                return Next::Read(reads);
+            }
+            self.request.named = self.whatever_is_going();
+        }
+        let history = History::default();
+        let cluster = Cluster::new(&self.snapshot, &self.request, &history);
+        let scope = subjects::scope(&cluster);
+        let context = Context { cluster: &cluster, scope: &scope };
+        let reads = if self.snapshot.offline { Vec::new() } else { survey::wanted(context) };
+        if !reads.is_empty() {
+            return Next::Read(reads);
+        }
+        let mut case = Case::new(context, self);
+        subjects::examine(&mut case);
+        let (next, confirmations) = case.close();
+        self.confirmed.extend(confirmations);
+        next
+    }
+
+    fn scan_reads(&self, namespace: &str) -> Vec<Read> {
+        let snapshot = &self.snapshot;
+        let kinds =
+            snapshot.kinds.iter().filter(|it| it.allows("list") && it.allows("delete") && !it.id.is_any(EVENTS));
+        let lists = kinds.flat_map(|kind| {
+            [None, kind.namespaced.then_some(namespace)].map(|it| Read::list(&kind.id, it, Detail::Metadata))
+        });
+        let is_unread =
+            |read: &Read| !snapshot.offline && snapshot.outcome(read).is_none() && snapshot.covering(read).is_none();
+        survey::widest(&lists.filter(is_unread).collect())
+    }
+
+    /// Each terminating object that no terminating Namespace stands for, and each Namespace that has left objects behind.
+    fn whatever_is_going(&self) -> Vec<Named> {
+        let (snapshot, mut addresses) = (&self.snapshot, BTreeSet::new());
+        for object in snapshot.ids().map(|id| &snapshot[id]).filter(|it| !it.gone && !it.kind().is_any(EVENTS)) {
+            let home = object.namespace().map(|name| NAMESPACE.at(None, name));
+            match home.as_ref().map(|address| snapshot.at(address).map(|id| &snapshot[id])) {
+                Some(None) if snapshot.sees(&NAMESPACE.id(), None) => addresses.extend(home),
+                Some(Some(namespace)) if namespace.terminating() => {}
+                _ if object.terminating() || subjects::is_recreated(object) => {
+                    _ = addresses.insert(object.address.clone())
+                }
+                _ => {}
+            }
+        }
+        addresses.into_iter().map(Named::outright).collect()
+    }
+
+    /// Objects need no conversion at the version in which they are stored.
+    fn fall_back_to_stored_versions(&mut self) {
+        let snapshot = &mut self.snapshot;
+        for (read, outcome) in snapshot.reads() {
+            if let Err(Failure::Broken(error)) = outcome
+                && error.contains("conversion webhook")
+            {
+                self.unconverted.entry(read.kind.clone()).or_insert_with(|| error.clone());
+            }
+        }
+        for kind in self.unconverted.keys() {
+            if let Some(version) = apis::stored_version(snapshot, kind).filter(|_| !snapshot.offline).map(str::to_owned)
+            {
+                snapshot.read_again_at(kind, &version);
+            }
+        }
+    }
+}

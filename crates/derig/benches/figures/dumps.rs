@@ -1,0 +1,150 @@
+//! How `plan` and `why` grow from 10,000 objects in a file to 100,000, in ordinary shapes and in bad ones.
+
+use derig_testbed::{Scene, Usage};
+use serde_json::{Value, json};
+
+use crate::support::DERIG;
+
+const SIZES: [usize; 2] = [10_000, 100_000];
+const FINALIZER: &str = "db.example.com/cleanup";
+
+/// The object with this number, of so many.
+type Shape = fn(usize, usize) -> Value;
+
+const SHAPES: &[(&str, Shape)] = &[
+    ("Workloads and their settings", workloads),
+    ("One name in thousands of namespaces", namesakes),
+    ("One chain of owners", chain),
+    ("Everything finalized", finalized),
+];
+
+fn object(kind: &str, namespace: &str, name: &str, fields: Value) -> Value {
+    let api_version = match kind {
+        "Database" => "db.example.com/v1",
+        "Deployment" | "ReplicaSet" => "apps/v1",
+        "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
+        _ => "v1",
+    };
+    let mut object = fields;
+    (object["apiVersion"], object["kind"]) = (json!(api_version), json!(kind));
+    object["metadata"] = json!({"name": name, "namespace": namespace, "uid": format!("{kind}-{namespace}-{name}")});
+    object
+}
+
+fn owned(mut child: Value, owner: &Value) -> Value {
+    let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
+    child["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid}]);
+    child
+}
+
+fn database(namespace: &str, name: &str, spec: Value) -> Value {
+    let mut database = object("Database", namespace, name, json!({"spec": spec}));
+    database["metadata"]["finalizers"] = json!([FINALIZER]);
+    database
+}
+
+fn pod_spec(name: &str) -> Value {
+    let container =
+        json!({"name": "main", "image": format!("images.invalid/{name}"), "envFrom": [{"secretRef": {"name": name}}]});
+    json!({"serviceAccountName": name, "containers": [container]})
+}
+
+fn workloads(number: usize, _: usize) -> Value {
+    let name = format!("app-{}", number / 8);
+    let of = |kind| {
+        object(
+            kind,
+            "bulk",
+            &name,
+            json!({"spec": {"template": {"metadata": {"labels": {"app": name}}, "spec": pod_spec(&name)}}}),
+        )
+    };
+    match number % 8 {
+        0 => of("Deployment"),
+        1 => owned(of("ReplicaSet"), &of("Deployment")),
+        2 => owned(object("Pod", "bulk", &name, json!({"spec": pod_spec(&name)})), &of("ReplicaSet")),
+        3 => object("Service", "bulk", &name, json!({"spec": {"selector": {"app": name}}})),
+        4 => database("bulk", &name, json!({"credentialsSecretRef": {"name": name}})),
+        rest => object(["Secret", "ConfigMap", "ServiceAccount"][rest - 5], "bulk", &name, json!({})),
+    }
+}
+
+fn namesakes(number: usize, _: usize) -> Value {
+    let namespace = format!("bulk-{}", number / 5);
+    match number % 5 {
+        0 => object("Namespace", "", &namespace, json!({})),
+        1 => database(&namespace, "main", json!({"credentialsSecretRef": {"name": "main"}, "tier": "main"})),
+        2 => object("Deployment", &namespace, "main", json!({"spec": {"template": {"spec": pod_spec("main")}}})),
+        rest => object(["Secret", "ConfigMap"][rest - 3], &namespace, "main", json!({})),
+    }
+}
+
+fn chain(number: usize, size: usize) -> Value {
+    let link = |number: usize| match number % 10 {
+        9 => database(
+            "bulk",
+            &format!("link-{number}"),
+            json!({"configMapRef": {"name": format!("link-{}", (number + 5) % size)}}),
+        ),
+        _ => object("ConfigMap", "bulk", &format!("link-{number}"), json!({})),
+    };
+    if number == 0 { link(0) } else { owned(link(number), &link(number - 1)) }
+}
+
+fn finalized(number: usize, _: usize) -> Value {
+    database("bulk", &format!("db-{number}"), json!({"databaseRef": {"name": format!("db-{}", number / 2)}}))
+}
+
+fn surroundings() -> [Value; 4] {
+    let rules = json!({"rules": [{"apiGroups": ["db.example.com"], "resources": ["databases"], "verbs": ["update"]}]});
+    let subject = json!({"kind": "ServiceAccount", "namespace": "operators", "name": "db-operator"});
+    [
+        object("Namespace", "", "bulk", json!({})),
+        object(
+            "Deployment",
+            "operators",
+            "db-operator",
+            json!({"spec": {"template": {"spec": pod_spec("db-operator")}}}),
+        ),
+        object("ClusterRole", "", "db-operator", rules),
+        object(
+            "ClusterRoleBinding",
+            "",
+            "db-operator",
+            json!({"roleRef": {"kind": "ClusterRole", "name": "db-operator"}, "subjects": [subject]}),
+        ),
+    ]
+}
+
+/// The quickest of three runs.
+fn measure(scene: &Scene, command: &str, shape: Shape, size: usize) -> Usage {
+    let mut objects: Vec<Value> = (0..size).map(|number| shape(number, size)).chain(surroundings()).collect();
+    let is_stuck = |it: &&mut Value| command == "why" && (it["kind"] == "Namespace" || it["kind"] == "Database");
+    objects
+        .iter_mut()
+        .filter(is_stuck)
+        .for_each(|it| it["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z"));
+    scene.write("dump.json", &objects.iter().map(|object| format!("{object}\n")).collect::<String>());
+    let runs = (0..3).map(|_| {
+        let (outcome, usage) = scene.spawn(DERIG, &format!("{command} namespace --all --from dump.json")).measure();
+        outcome.exits(i32::from(command == "why"));
+        usage
+    });
+    runs.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
+}
+
+pub fn table() -> String {
+    let scene = Scene::alone();
+    let mut table =
+        "| Shape | Command | 10,000 | 100,000 | Growth in time | In memory |\n|---|---|---|---|---|---|\n".to_owned();
+    for (title, shape) in SHAPES {
+        for command in ["plan", "why"] {
+            let [small, large] = SIZES.map(|size| measure(&scene, command, *shape, size));
+            let [few, many] = [small, large].map(|it| format!("{:.2} s, {:.0} MB", it.seconds, it.megabytes));
+            let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
+            table += &format!("| {title} | `{command}` | {few} | {many} | {time:.1} | {memory:.1} |\n");
+        }
+    }
+    table
+}

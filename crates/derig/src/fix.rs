@@ -1,0 +1,187 @@
+//! `derig fix`: look, ask, repair, and look again, until the target is gone or only advice is left.
+
+mod mending;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use derig_core::diagnosis::{Cause, Change, Diagnosis, Options, Repair};
+use derig_core::request::{Request, Risk};
+use derig_core::run::Ending;
+use derig_kube::api::Api;
+use derig_kube::grants::{self, Grants};
+use derig_kube::record::Record;
+use tokio::time::{Instant, sleep};
+
+use crate::args::{Cli, FixArgs, Output, PlanningArgs};
+use crate::consent::{self, interruption};
+use crate::exit::{Failure, Status};
+use crate::render::{self, Origin, Progress};
+use crate::{prepare, spelling, why};
+
+/// How long a repair may take to show, before what is left is called advice.
+const GRACE: Duration = Duration::from_secs(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+struct Fix<'a> {
+    cli: &'a Cli,
+    args: &'a FixArgs,
+    api: Api,
+    origin: Origin,
+    request: Request,
+    options: Options,
+    progress: Progress,
+    record: Option<Record>,
+    grants: Grants,
+    /// What the user has said yes to, by [`Repair::identity`].
+    agreed: HashSet<String>,
+    /// What has been done, or has failed, and is still called for.
+    tried: HashSet<String>,
+    changed_at: Option<Instant>,
+    /// What the latest look found.
+    diagnosis: Diagnosis,
+    /// Moved on by the time spent at prompts.
+    began: Instant,
+}
+
+pub async fn fix(cli: &Cli, args: &FixArgs) -> Result<Status, Failure> {
+    let (rules, allow, abandon) = (args.rules.clone(), args.allow.clone(), args.abandon.clone());
+    let planning = PlanningArgs { rules, allow, abandon, ..PlanningArgs::default() };
+    let selected = prepare::select(cli, spelling::read(&args.target)?, &args.target, &planning).await?;
+    let mut fix = Fix {
+        cli,
+        args,
+        api: selected.api,
+        origin: selected.origin,
+        request: selected.request,
+        options: Options { abandon: args.abandon.clone(), grants: args.grant.clone(), ..why::options(cli) },
+        progress: Progress::without_a_live_line(cli.output),
+        record: None,
+        grants: Grants::default(),
+        agreed: HashSet::new(),
+        tried: HashSet::new(),
+        changed_at: None,
+        diagnosis: Diagnosis::default(),
+        began: Instant::now(),
+    };
+    render::print(&render::heading(cli.output, &fix.origin));
+    let leftovers = grants::revoke_leftovers(&fix.api, &selected.kinds).await;
+    fix.report_revoked(leftovers, "that an earlier run left behind");
+
+    let ending = tokio::select! {
+        ending = fix.rounds() => ending,
+        () = interruption() => Ok(Ending::Interrupted),
+    };
+    let mut is_tidy = true;
+    if fix.grants.may_exist() {
+        let own = fix.grants.revoke(&fix.api, &selected.kinds).await;
+        is_tidy = fix.report_revoked(own, "of this run");
+    }
+    // The other statuses promise that nothing was changed.
+    let has_changed = fix.changed_at.is_some();
+    let ending = ending.map_err(|it| if has_changed { Failure { status: Status::NotFinished, ..it } } else { it })?;
+    let ending = if is_tidy { ending } else { Ending::Failed };
+    render::print(&render::end_of_fix(cli.output, ending, &fix.diagnosis, has_changed));
+    Ok(if ending == Ending::Done { Status::Done } else { Status::NotFinished })
+}
+
+impl Fix<'_> {
+    async fn rounds(&mut self) -> Result<Ending, Failure> {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let looked_at = Instant::now();
+            let (snapshot, diagnosis) = why::afresh(&self.api, &self.request, &self.options).await?;
+            let (took, called_for) = (looked_at.elapsed(), diagnosis.repairs.iter().map(Repair::identity).collect());
+            self.tried = if self.grants.has_lost_one(&snapshot) { HashSet::new() } else { &self.tried & &called_for };
+            self.diagnosis = diagnosis;
+            if self.diagnosis.findings.is_empty() {
+                let is_gone = self.diagnosis.not_being_deleted.is_empty() && !self.diagnosis.is_blind;
+                return Ok(if is_gone { Ending::Done } else { Ending::Stuck });
+            }
+            if self.time_left().is_some_and(|left| left.is_zero()) {
+                return Ok(Ending::TimedOut);
+            }
+            let untried = self.diagnosis.repairs.iter().filter(|it| !self.tried.contains(&it.identity()));
+            let repairs: Vec<Repair> = untried.cloned().collect();
+            if repairs.is_empty() && !self.may_yet_move() {
+                return Ok(Ending::Stuck);
+            }
+            if !repairs.is_empty() {
+                if self.ask(&repairs).await? {
+                    continue;
+                }
+                if self.mend(&snapshot, &repairs).await? {
+                    pause = FIRST_PAUSE;
+                }
+            }
+            self.tear_down_recreated(&snapshot).await?;
+            // A slow look means a large target or a busy server.
+            sleep(pause.max(took).min(self.time_left().unwrap_or(Duration::MAX))).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        Some(self.args.timeout).filter(|it| !it.is_zero()).map(|it| it.saturating_sub(self.began.elapsed()))
+    }
+
+    /// Whether waiting could still change what was found.
+    fn may_yet_move(&self) -> bool {
+        let findings = &self.diagnosis.findings;
+        let is_slow = self.grants.may_exist() || findings.iter().any(|it| it.cause == Cause::ControllerStalled);
+        let grace = if is_slow || findings.iter().any(|it| it.guess) { self.args.patience.max(GRACE) } else { GRACE };
+        self.diagnosis.is_moving() || self.changed_at.is_some_and(|time| time.elapsed() < grace)
+    }
+
+    /// Shows the repairs that no yes covers yet. True if a person was asked, since what was read is old by then.
+    async fn ask(&mut self, repairs: &[Repair]) -> Result<bool, Failure> {
+        let (output, destroys) = (self.cli.output, &self.diagnosis.destroys);
+        if !destroys.is_empty() && !self.request.allow.contains(&Risk::Destroys) {
+            render::print(&render::repairs(output, &self.diagnosis, repairs));
+            let way =
+                "name their objects, leave them out with --abandon FINALIZER, or accept that with --allow destroys";
+            return Err(Failure::new(
+                Status::Refused,
+                format!("the repairs would set destructive finalizers going; {way}"),
+            ));
+        }
+        let is_first = self.agreed.is_empty();
+        let is_covered =
+            |it: &&Repair| self.agreed.contains(&it.identity()) || (matches!(it.change, Change::Nudge(_)) && !is_first);
+        let new: Vec<Repair> = repairs.iter().filter(|it| !is_covered(it)).cloned().collect();
+        if new.is_empty() {
+            return Ok(false);
+        }
+        render::print(&render::repairs(output, &self.diagnosis, &new));
+        let asked = self.confirm(render::repairs(Output::Text, &self.diagnosis, &new)).await?;
+        self.agreed.extend(new.iter().map(Repair::identity));
+        Ok(asked)
+    }
+
+    /// True if a person was asked.
+    async fn confirm(&mut self, text: String) -> Result<bool, Failure> {
+        if !self.args.yes {
+            let asked_at = Instant::now();
+            consent::ask(self.cli.output, &text).await?;
+            self.began += asked_at.elapsed();
+        }
+        Ok(!self.args.yes)
+    }
+
+    /// False if some may be left.
+    fn report_revoked(&mut self, outcome: Result<impl IntoIterator<Item = String>, String>, whose: &str) -> bool {
+        match outcome {
+            Ok(names) => {
+                let notices = names.into_iter().map(|name| format!("Removed the temporary grant {name} {whose}"));
+                notices.for_each(|notice| self.progress.notice(notice));
+                true
+            }
+            Err(error) => {
+                let command = format!("kubectl delete clusterrolebindings,clusterroles -l {}", grants::LABEL);
+                self.progress.notice(format!("Cannot remove the temporary grants {whose} ({error}); run: {command}"));
+                false
+            }
+        }
+    }
+}

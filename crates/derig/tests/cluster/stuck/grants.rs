@@ -1,0 +1,60 @@
+//! A controller that has lost its rights, and the temporary grant.
+
+use derig_testbed::{Running, Scene};
+use serde_json::{Value, json};
+
+use super::{PHOTOS, Stuck};
+use crate::support::{BINARY, Derig, bucket_operator};
+
+const GRANT: &str = "--grant $ns/bucket-operator";
+
+fn grants(scene: &Scene) -> Vec<Value> {
+    let listed = scene.kubectl("get clusterroles,clusterrolebindings -l derig.dev/temporary-grant -o json").exits(0);
+    listed.json()["items"].as_array().unwrap().clone()
+}
+
+fn start_granting(scene: &Scene) -> Running {
+    let fix = scene.spawn(BINARY, &format!("fix {PHOTOS} --yes {GRANT}"));
+    scene.wait_until("the role and its binding exist", || Ok(grants(scene).len() == 2));
+    fix
+}
+
+/// Alone, since any other run would take its grants for leftovers.
+#[test]
+fn a_grant_is_narrow_and_outlives_neither_success_nor_ctrl_c_nor_the_run_after_a_kill() {
+    let scene = Scene::alone();
+    scene.apply("CRD Bucket: {}");
+    scene.install(bucket_operator());
+    scene.apply("{Bucket photos: {spec: {size: 1}}, Bucket videos: {}, ClusterRole derig-grant-look-alike: {}}");
+    scene.admin().delete("ClusterRoleBinding $ns-bucket-operator").unwrap();
+    scene.pause_cleanups();
+    scene.wedge("Bucket photos");
+    scene.wedge("Bucket videos");
+    scene.assert_causes(PHOTOS, &["controller-forbidden bucket-operator"]);
+    // Without a field manager, a matching name is not enough to blame it, but too much to advise giving up.
+    scene.derig("why buckets.$group videos").mentions(&["controller-missing (a guess)", GRANT]).omits(&["--abandon"]);
+    scene.assert_only_advice(PHOTOS);
+    scene.assert_only_advice(&format!("{PHOTOS} --grant $ns/somebody-else"));
+
+    let fix = start_granting(&scene);
+    let (group, resources) = (scene.text("$group"), ["buckets", "buckets/status", "buckets/finalizers"]);
+    let rules = json!([
+        {"apiGroups": [group], "resources": ["buckets"], "verbs": ["get", "list", "watch"]},
+        {"apiGroups": [group], "resources": resources, "resourceNames": ["photos"], "verbs": ["update", "patch"]},
+    ]);
+    assert_eq!(grants(&scene)[0]["rules"], rules);
+    fix.interrupt().exits(1);
+    assert_eq!(grants(&scene).len(), 0);
+
+    start_granting(&scene).kill();
+    scene.fix(PHOTOS).exits(1).mentions(&["an earlier run left behind"]);
+    assert_eq!(grants(&scene).len(), 0);
+
+    scene.resume_cleanups();
+    scene.fix(&format!("{PHOTOS} {GRANT}")).exits(0);
+    assert_eq!(grants(&scene).len(), 0);
+    scene.assert_gone("Bucket photos");
+    assert!(!scene.leaks().contains(&scene.text("Bucket $ns/photos")));
+    scene.assert_finalizers("Bucket videos", &["$group/cleanup"]);
+    scene.assert_intact("ClusterRole derig-grant-look-alike");
+}

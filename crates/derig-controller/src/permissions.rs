@@ -122,5 +122,5 @@ pub async fn check(api: &Api, kinds: &Kinds, wanted: &Permissions, namespace: Op
     if missing.is_empty() {
         return Ok(());
     }
-    Err(format!("the controller may not {}; `derig manifests --rules` prints that RBAC", missing.join(", ")))
+    Err(format!("the controller may not {}; `derig manifests` prints that RBAC", missing.join(", ")))
 }

@@ -98,7 +98,7 @@ impl Pass<'_> {
             (Ok(_), Some(flaw)) => parts.push(Err(Unready::Because("Unworkable", flaw.clone()))),
             (Ok(parsed), None) => {
                 parts.extend(named_kinds(parsed).map(|kind| self.context.installed(kind).map(drop)));
-                parts.push(self.check(object, permissions::to_enforce(parsed, kinds), None));
+                parts.push(self.check(&object.uid, permissions::to_enforce(parsed, kinds), None));
                 parts.extend(named_kinds(parsed).filter_map(|kind| Some(self.cache.feed(kind)?.state())));
                 parts.extend((parsed.on_delete == OnDelete::Deny).then(|| webhook.clone()));
                 parts.extend(marking);

@@ -19,6 +19,8 @@ use super::jobs::{Done, Key, Outcome};
 use super::{Context, Pass, RECHECK};
 use crate::enforcement::asks_for_drain;
 use crate::names::{DRAIN, DRAINED};
+use crate::permissions;
+use crate::status::Unready;
 
 const SETTINGS: Settings =
     Settings { timeout: None, patience: Duration::from_secs(30), concurrency: 16, is_fresh: true };
@@ -32,10 +34,16 @@ enum News {
 }
 
 impl Pass<'_> {
+    /// Without the rights to finish a drain, holding a sweep off would hang the namespace.
+    pub fn may_drain(&mut self) -> bool {
+        self.context.settings.drain_namespaces
+            && !matches!(self.check(DRAIN, permissions::to_drain(), None), Err(Unready::Because(..)))
+    }
+
     /// A drain goes on after it has let the sweep begin, since it may have pins to remove.
     pub fn drains(&mut self) {
-        let settings = &self.context.settings;
-        let asks = |it: &&Object| settings.drain_namespaces && asks_for_drain(it) && it.name() != settings.namespace;
+        let (may_drain, home) = (self.may_drain(), self.context.home());
+        let asks = |it: &&Object| may_drain && asks_for_drain(it) && it.name() != home;
         for namespace in self.cache.of(&NAMESPACE.id()).filter(asks) {
             self.jobs.offer(Key::Drain(namespace.uid.clone()), (), || {
                 let (context, namespace) = (self.context.clone(), namespace.clone());

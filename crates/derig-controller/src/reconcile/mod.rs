@@ -191,14 +191,14 @@ impl<'a> Pass<'a> {
         self.cache.at(&NAMESPACE.at(None, object.namespace()?)).filter(|namespace| namespace.terminating())
     }
 
-    /// Whether the controller has what the rule takes. `namespace` is the only one in which it works.
-    fn check(&mut self, rule: &Object, wanted: Permissions, namespace: Option<String>) -> Result<(), Unready> {
+    /// Whether the controller has what a task takes, such as a rule of this UID. It works only in `namespace`, if given.
+    fn check(&mut self, task: &str, wanted: Permissions, namespace: Option<String>) -> Result<(), Unready> {
         let (context, input) = (self.context.clone(), crate::digest((&wanted, &namespace)));
         let job = || async move {
             permissions::check(&context.api, context.kinds(), &wanted, namespace.as_deref()).await?;
             Ok(Done::For(RECHECK))
         };
-        self.jobs.offer(Key::Permissions(rule.uid.clone()), input, job).or("Forbidden")
+        self.jobs.offer(Key::Permissions(task.to_owned()), input, job).or("Forbidden")
     }
 
     /// Writes the rule's status, if it differs and the rule is still as it was seen.

@@ -44,7 +44,7 @@ impl Pass<'_> {
         if let Some(absent) = namespace.as_ref().filter(|namespace| cache.at(namespace).is_none()) {
             return Err(Unready::Because("NamespaceMissing", format!("{absent} does not exist")));
         }
-        let allowed = self.check(object, permissions::to_restore(&rule, &kind), address.namespace.clone());
+        let allowed = self.check(&object.uid, permissions::to_restore(&rule, &kind), address.namespace.clone());
         let feed = cache.feed_at(address).ok_or(Unready::Pending)?;
         Unready::worst([allowed, feed.state()])?;
 

@@ -25,11 +25,9 @@ const NUDGE_AGAIN: Duration = Duration::from_secs(3600);
 
 impl Pass<'_> {
     pub fn sweeps(&mut self, uses: &Uses) {
-        let (cache, settings) = (self.cache, &self.context.settings);
+        let (may_drain, cache, home) = (self.may_drain(), self.cache, self.context.home());
         // A drain keeps an order of its own.
-        let is_swept = |it: &&Object| {
-            it.terminating() && it.name() != settings.namespace && !(settings.drain_namespaces && is_draining(it))
-        };
+        let is_swept = |it: &&Object| it.terminating() && it.name() != home && !(may_drain && is_draining(it));
         let mut contents: BTreeMap<&str, (&Object, Vec<&Object>)> =
             cache.of(&NAMESPACE.id()).filter(is_swept).map(|it| (it.name(), (it, Vec::new()))).collect();
         let known = std::mem::take(&mut self.memory.obstacles);

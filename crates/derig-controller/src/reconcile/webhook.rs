@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::dependencies::Rule;
 use super::jobs::{Done, Key, Outcome};
 use super::{Context, Pass, RECHECK};
+use crate::Settings;
 use crate::enforcement::named_kinds;
 use crate::install::crds::definition_name;
 use crate::names::INSTALL;
@@ -25,7 +26,8 @@ impl Pass<'_> {
         let enforced = rules.iter().filter_map(Rule::enforced);
         let denying: Vec<_> = enforced.filter(|rule| rule.on_delete == OnDelete::Deny && is_installed(rule)).collect();
         let home = self.cache.at(&NAMESPACE.at(None, context.home()));
-        let wanted = Registration::of(&denying, context.kinds(), &context.settings, bundle, home);
+        let settings = Settings { drain_namespaces: self.may_drain(), ..context.settings.clone() };
+        let wanted = Registration::of(&denying, context.kinds(), &settings, bundle, home);
         // An uninstall has begun, and must not find the webhook put back.
         let wanted = wanted
             .filter(|_| self.cache.at(&CRD.at(None, &definition_name(DEPENDENCY_RULE))).is_some_and(Object::alive));

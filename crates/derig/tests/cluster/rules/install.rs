@@ -110,8 +110,7 @@ fn two_replicas_both_answer_and_one_takes_over_in_the_middle_of_a_deletion() {
 #[test]
 fn a_dead_controller_blocks_only_what_is_in_use_and_uninstall_works_with_or_without_one() {
     let scene = one_host();
-    let start = || scene.start_controller(&format!("--listen {}", scene.service_address()));
-    let controller = start();
+    let controller = scene.start_controller(&format!("--listen {}", scene.service_address()));
     wait_until_in_force(&scene);
     scene.apply("{Image freed: {}, Host b: {spec: {image: freed}}, ConfigMap derig-system/theirs: {}}");
     scene.wait_until_marked("Image freed", true);
@@ -133,8 +132,10 @@ fn a_dead_controller_blocks_only_what_is_in_use_and_uninstall_works_with_or_with
 
     scene.remove("ConfigMap derig-system/theirs");
     install(&scene);
-    let _controller = start();
+    // It was not given the rights for a drain, so it must not hold any sweep off.
+    let _controller = scene.start_controller(&format!("--listen {} --drain-namespaces", scene.service_address()));
     wait_until_in_force(&scene);
+    scene.wait_until("no sweep is held off", || Ok(!scene.get(WEBHOOK).to_string().contains("drain.derig.dev")));
     scene.derig("uninstall --yes").exits(0);
     assert_uninstalled(&scene);
     scene.assert_gone("Namespace derig-system");

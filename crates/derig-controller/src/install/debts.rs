@@ -1,0 +1,37 @@
+//! Which clean-ups are owed, judged from the objects themselves, since no controller may be running.
+
+use std::collections::{BTreeMap, HashSet};
+
+use derig_core::cleanup::record::{Phase, Record};
+use derig_core::kinds::Kinds;
+use derig_core::object::Object;
+use derig_core::snapshot::{Detail, Read};
+use derig_core::uses::some_of;
+use derig_kube::api::Api;
+use derig_kube::live;
+
+/// Fails unless the object of each of these records lives, or has been cleaned up.
+pub async fn check_none_owed(api: &Api, kinds: &Kinds, records: &[Object]) -> Result<(), String> {
+    let (mut lists, mut owed) = (BTreeMap::new(), Vec::new());
+    for stored in records {
+        let record = Record::from_object(stored).map_err(|it| format!("{} cannot be read: {it}", stored.address))?;
+        let kind = record.spec.object.address().kind;
+        if !lists.contains_key(&kind) {
+            let listed = live::list_any(api, kinds, &Read::list(&kind, None, Detail::Metadata)).await;
+            let listed = listed.map_err(|problem| format!("{kind} has clean-ups, and cannot be listed: {problem}"))?;
+            let alive = listed.into_iter().filter(Object::alive).map(|object| object.uid);
+            lists.insert(kind.clone(), alive.collect::<HashSet<_>>());
+        }
+        if record.status.phase != Phase::Done && !lists[&kind].contains(&record.spec.object.uid) {
+            owed.push(stored);
+        }
+    }
+    if owed.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "a clean-up is still owed, and would leak: {}. Let the controller finish, or write it off with \
+         `kubectl delete cleanuprecord NAME`",
+        some_of(owed)
+    ))
+}

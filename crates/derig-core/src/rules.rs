@@ -16,17 +16,19 @@ use crate::kinds::Kinds;
 pub use crate::matching::{Match, Wanted};
 use crate::matching::{MatchFields, sorted_set};
 use crate::object::Object;
+use crate::plan::report::Note;
+use crate::request::Request;
 use crate::restore::{self, RestoreRule};
 use crate::snapshot::Snapshot;
 
 pub const API_VERSION: &str = "derig.dev/v1alpha1";
 pub const KIND: &str = "DependencyRule";
 pub(crate) const REASON: &str = "derig.dev/reason";
-const ORDER_ONLY: &str = "derig.dev/order-only";
+pub(crate) const ORDER_ONLY: &str = "derig.dev/order-only";
 /// Rules that may share a file with DependencyRules, and say nothing about order.
-const OTHER_KINDS: [&str; 2] = [restore::KIND, "CleanupRule"];
+const OTHER_KINDS: [&str; 2] = [restore::KIND, crate::cleanup::CLEANUP_RULE.1];
 /// The Go durations that a CRD lets through: units from the greatest down, and a fraction only on the last.
-const DURATION: &str = r"^(0|([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?[0-9]{1,6}(\.[0-9]{1,3})?(h|m|s|ms))$";
+pub(crate) const DURATION: &str = r"^(0|([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?[0-9]{1,6}(\.[0-9]{1,3})?(h|m|s|ms))$";
 
 /// What `needs` matches must outlive each `user` that wants it.
 #[derive(Clone, Debug)]
@@ -118,6 +120,19 @@ impl InCluster {
 
     pub fn of(snapshot: &Snapshot) -> Self {
         Self::among(snapshot.of_kinds(&[DEPENDENCY_RULE]).map(|id| &snapshot[id]))
+    }
+
+    /// Puts the snapshot's rules into the request, in place of any read earlier, and warns of each that is invalid.
+    pub fn follow(snapshot: &Snapshot, request: &mut Request) -> Vec<Note> {
+        let Self { rules, invalid } = Self::of(snapshot);
+        request.rules.retain(|rule| !rule.in_cluster);
+        request.rules.extend(rules);
+        let warning = |(name, invalid): (String, _)| Note {
+            object: snapshot.reference(&DEPENDENCY_RULE.at(None, &name)),
+            reason: format!("is ignored: {invalid}"),
+            bytes: None,
+        };
+        invalid.into_iter().map(warning).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use derig_core::snapshot::{Detail, Read, Snapshot};
 use crate::api::Api;
 use crate::reads;
 
-/// Puts the cluster's rules into the request, in place of any read earlier, and warns of each that is invalid.
+/// Reads the cluster's rules for [`InCluster::follow`].
 ///
 /// The read goes into the snapshot, so one that fails is among what the plan could not see.
 pub async fn follow(api: &Api, snapshot: &mut Snapshot, request: &mut Request) -> Vec<Note> {
@@ -17,14 +17,5 @@ pub async fn follow(api: &Api, snapshot: &mut Snapshot, request: &mut Request) -
     let Some(kind) = snapshot.kinds.get(&read.kind) else { return Vec::new() };
     let reply = reads::read(api, kind, &read).await.map_err(reads::failure);
     snapshot.record(read, snapshot.next_id(), reply);
-
-    let InCluster { rules, invalid } = InCluster::of(snapshot);
-    request.rules.retain(|rule| !rule.in_cluster);
-    request.rules.extend(rules);
-    let warning = |(name, invalid): (String, _)| Note {
-        object: snapshot.reference(&DEPENDENCY_RULE.at(None, &name)),
-        reason: format!("is ignored: {invalid}"),
-        bytes: None,
-    };
-    invalid.into_iter().map(warning).collect()
+    InCluster::follow(snapshot, request)
 }

@@ -56,7 +56,7 @@ pub struct Options {
 pub struct Inquiry {
     pub snapshot: Snapshot,
     pub verdicts: HashMap<Probe, Verdict>,
-    request: Request,
+    pub request: Request,
     options: Options,
     now: Timestamp,
     /// The kinds that could not be read for want of their conversion webhook, and the error.

@@ -3,14 +3,17 @@
 //! A field is a dotted path that passes through lists, and keeps all that is below it. `*` stands for any text.
 
 use crate::builtin::{
-    ACCESS, ADMISSION_POLICY, API_SERVICE, Builtin, CLAIM, CRD, EVENTS, RESTORE_RULE, SERVICE, STORAGE_CLASS, VOLUME,
-    WEBHOOKS, WORKLOADS,
+    ACCESS, ADMISSION_POLICY, API_SERVICE, Builtin, CLAIM, CRD, DEPENDENCY_RULE, EVENTS, RESTORE_RULE, SERVICE,
+    STORAGE_CLASS, VOLUME, WEBHOOKS, WORKLOADS,
 };
 use crate::object::Object;
+use crate::rules::{ORDER_ONLY, REASON};
 use crate::scope::{RELEASE_NAME, RELEASE_NAMESPACE};
 
 /// Besides markers, and those of the catalogue and of rules.
 pub(super) const ANNOTATIONS: &[&str] = &[
+    ORDER_ONLY,
+    REASON,
     RELEASE_NAME,
     RELEASE_NAMESPACE,
     "pv.kubernetes.io/provisioned-by",
@@ -39,6 +42,7 @@ const BY_KIND: &[(&[Builtin], &str)] = &[
     ),
     (&[ADMISSION_POLICY], "spec.matchConstraints.resourceRules"),
     (&[API_SERVICE], "spec.service"),
+    (&[DEPENDENCY_RULE], "spec"),
     (
         &[CRD],
         "spec.conversion.webhook.clientConfig.service.namespace spec.conversion.webhook.clientConfig.service.name",

@@ -11,6 +11,7 @@ use crate::identity::Address;
 use crate::plan::report::Report;
 use crate::plan::{Next, Planner};
 use crate::request::{Release, Request};
+use crate::rules::InCluster;
 use crate::snapshot::{Detail, Read};
 use crate::target::{Listing, Named, Selection};
 
@@ -19,12 +20,14 @@ const OTHER_TARGET: &str = "is not in the dump, which was made for another targe
 impl Dump {
     /// `request` has the user's choices, and no target yet.
     pub fn plan(self, question: &Question, mut request: Request) -> Result<Report, Error> {
+        let ignored = InCluster::follow(&self.snapshot, &mut request);
         let unseen = self.add_target(question, &mut request)?;
         let mut planner = Planner::new(self.snapshot, request);
         planner.history = self.history;
         let Next::Plan(plan) = planner.advance()? else { unreachable!("nothing is asked of a snapshot from files") };
         let mut report = plan.report;
         report.unseen.extend(unseen);
+        report.warnings.extend(ignored);
         Ok(report)
     }
 
@@ -35,6 +38,7 @@ impl Dump {
         options: Options,
         now: Timestamp,
     ) -> Result<Diagnosis, Error> {
+        InCluster::follow(&self.snapshot, &mut request);
         let unseen = self.add_target(question, &mut request)?;
         let next = Inquiry::new(self.snapshot, request, options, now).advance();
         let diagnosis::Next::Diagnosis(mut diagnosis) = next else { unreachable!("nothing is asked of files") };

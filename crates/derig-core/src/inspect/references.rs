@@ -135,7 +135,7 @@ impl Cluster<'_> {
         let maker = api_domain(&user.kind().group);
         walk_spec(user, &mut |field| {
             let is_optional = field.siblings.and_then(|it| it.get("optional")).is_some_and(|it| *it == true);
-            let is_pointed_at = field.points && !field.words.last().is_some_and(|word| word == "key");
+            let is_pointed_at = field.points && field.words.last().is_none_or(|word| word != "key");
             let is_ref = field.words.iter().any(|word| word.starts_with("ref"));
             // Only Secrets and ConfigMaps are safely told by a name: a `databaseName` need not be a Database's.
             let is_hinted = |kind: &GroupKind| {

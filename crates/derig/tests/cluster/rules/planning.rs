@@ -14,6 +14,8 @@ fn a_deletion_follows_the_clusters_rules_under_every_mode() {
         let spec = "user: {group: $group, kind: Host, name: z}, needs: {group: $group, kind: Host, name: a}";
         scene.enforce(&rule("hosts", &format!("{spec}, onDelete: {mode}")));
         scene.assert_refused("hosts.$group a", &["Host $ns/z", "rule $ns-hosts"]);
+        scene.write("dump.yaml", &scene.derig("dump hosts.$group a").exits(0).omits(&["differs"]).stdout);
+        scene.derig("plan hosts.$group a --from dump.yaml").exits(3).mentions(&["rule $ns-hosts"]);
         let departures = scene.watch("Host z, Host a");
 
         scene.delete("hosts.$group --all").exits(0).mentions(&["rule $ns-hosts"]);
@@ -71,4 +73,14 @@ fn a_plan_says_which_rules_it_cannot_follow() {
     ));
     scene.apply("Image boot: {}");
     scene.derig("plan images.$group boot").exits(0).mentions(&["is ignored: spec.needs.nameFrom"]);
+}
+
+#[test]
+fn why_names_the_user_for_which_a_rule_holds_an_object() {
+    let scene = ruled_scene();
+    scene.apply("{Image boot: {}, Host node: {spec: {uses: boot}}, Host other: {spec: {uses: spare}}}");
+    scene.enforce(&hosts_need("images", ("$group", "Image"), "Hold"));
+    scene.admin().delete("Image boot").unwrap();
+
+    scene.derig("why images.$group boot").exits(1).mentions(&["in-use: Host $ns/node"]).omits(&["Host $ns/other"]);
 }

@@ -20,6 +20,8 @@ pub struct Metrics {
     denials: ByRule<Counter>,
     oldest_wait: Gauge<f64, AtomicU64>,
     waiting_since: Mutex<Option<Timestamp>>,
+    owed: ByRule<Gauge>,
+    owed_since: ByRule<Gauge>,
 }
 
 impl Metrics {
@@ -30,6 +32,9 @@ impl Metrics {
         it.registry.register("denials", "Denials given, not counting dry runs", it.denials.clone());
         let meaning = "How long the oldest deletion that a rule holds up has waited";
         it.registry.register("oldest_wait_seconds", meaning, it.oldest_wait.clone());
+        it.registry.register("cleanups_owed", "Clean-ups of deleted objects that have not succeeded", it.owed.clone());
+        let meaning = "The Unix time since which a rule's oldest clean-up is owed";
+        it.registry.register("cleanups_owed_since_seconds", meaning, it.owed_since.clone());
         it
     }
 
@@ -43,6 +48,17 @@ impl Metrics {
         self.holds.clear();
         for (rule, count) in counts {
             self.holds.get_or_create(&[("rule", rule.to_owned())]).set(count);
+        }
+    }
+
+    /// By a rule's name, since when each of its clean-ups is owed.
+    pub fn set_debts<'a>(&self, debts: impl IntoIterator<Item = (&'a str, Vec<Timestamp>)>) {
+        let _no_scrape = self.waiting_since.lock().expect("nothing panics under this lock");
+        [&self.owed, &self.owed_since].into_iter().for_each(Family::clear);
+        for (rule, times) in debts {
+            let label = [("rule", rule.to_owned())];
+            self.owed.get_or_create(&label).set(times.len() as i64);
+            times.iter().min().map(|oldest| self.owed_since.get_or_create(&label).set(oldest.as_second()));
         }
     }
 

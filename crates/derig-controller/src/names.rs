@@ -2,6 +2,8 @@
 
 /// Every object of the install, and the controller's Lease, Secret and webhook configuration.
 pub const INSTALL: &str = "derig-controller";
+/// The Role and binding in each namespace where a clean-up has its Secret or Job.
+pub const CLEANUP_ROLE: &str = "derig-controller-cleanup";
 pub const DEFAULT_NAMESPACE: &str = "derig-system";
 /// The port of the Service, and of the Pods behind it.
 pub const PORT: u16 = 8443;

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use derig_core::builtin::{CRD, DEPENDENCY_RULE, NAMESPACE, RESTORE_RULE, VALIDATING_WEBHOOKS};
+use derig_core::cleanup::action::Action;
+use derig_core::cleanup::{CLEANUP_RECORD, CLEANUP_RULE, CleanupRule};
 use derig_core::identity::GroupKind;
 use derig_core::kinds::{Kind, Kinds};
 use derig_core::restore::{Mode, RestoreRule};
@@ -57,6 +59,9 @@ pub fn to_run() -> Permissions {
         allow("patch", DEPENDENCY_RULE.0, "dependencyrules/status", None),
         allow(READ, RESTORE_RULE.0, "restorerules", None),
         allow("patch", RESTORE_RULE.0, "restorerules/status", None),
+        allow("get list watch patch", CLEANUP_RULE.0, "cleanuprules", None),
+        allow("patch", CLEANUP_RULE.0, "cleanuprules/status", None),
+        allow("get list watch create patch delete", CLEANUP_RECORD.0, "cleanuprecords", None),
         allow(READ, "", "namespaces", None),
         allow(READ, CRD.0, "customresourcedefinitions", None),
         allow("create", "", "events", None),
@@ -108,6 +113,21 @@ pub fn to_restore(rule: &RestoreRule, kind: &Kind) -> Permissions {
     parts.extend((rule.has_status() || rule.mode == Mode::Enforce).then(|| allow("patch", group, &kind.plural, name)));
     parts.extend(rule.has_status().then(|| allow("patch", group, &format!("{}/status", kind.plural), name)));
     all(parts)
+}
+
+/// Across the cluster. Nothing is asked for on a kind that is not among `kinds`.
+pub fn to_record(rule: &CleanupRule, kinds: &Kinds) -> Permissions {
+    let on = |verbs, id| kinds.get(id).map(|kind| allow(verbs, &kind.id.group, &kind.plural, None));
+    let lookups = rule.looked_up_kinds().into_iter().filter_map(|kind| on("list watch", kind));
+    all(lookups.chain(on("get list watch patch", &rule.subject.kind)))
+}
+
+/// In the namespace of the rule's action.
+pub fn to_clean_up(rule: &CleanupRule) -> Permissions {
+    match &rule.action {
+        Action::Job(_) => allow("get create delete", "batch", "jobs", None),
+        action => all(action.secret().map(|secret| allow("get", "", "secrets", Some(&secret.name)))),
+    }
 }
 
 /// Asks the server. The error lists what is missing.

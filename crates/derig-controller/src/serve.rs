@@ -95,6 +95,7 @@ async fn lead(
         }
         metrics.leader.set(0);
         metrics.set_holds([], None);
+        metrics.set_debts([]);
     }
 }
 

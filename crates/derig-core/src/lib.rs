@@ -10,6 +10,8 @@ pub mod builtin;
 #[doc(hidden)]
 pub mod catalogue;
 #[doc(hidden)]
+pub mod cleanup;
+#[doc(hidden)]
 pub mod denial;
 #[doc(hidden)]
 pub mod diagnosis;

@@ -102,7 +102,7 @@ pub fn containers(object: &Object, kinds: &Kinds) -> impl Iterator<Item = Addres
 }
 
 /// A user that only waits for its children to go has finished with what it needed, which may be one of them.
-fn has_finished(user: &Object) -> bool {
+pub fn has_finished(user: &Object) -> bool {
     let mut pending = user.pending_finalizers().map(|it| it.name.as_str()).peekable();
     user.terminating() && pending.peek().is_some() && pending.all(|name| name == "foregroundDeletion" || name == PIN)
 }

@@ -120,7 +120,7 @@ impl Reading {
 }
 
 /// A kind that is not where it was may have moved to another version, or gone.
-async fn list_any(api: &Api, kinds: &Kinds, read: &Read) -> Result<Vec<Object>, String> {
+pub async fn list_any(api: &Api, kinds: &Kinds, read: &Read) -> Result<Vec<Object>, String> {
     if let Some(kind) = kinds.get(&read.kind) {
         match list(api, kind, read.namespace.as_deref(), read.detail).await {
             Err(error) if error.code() == Some(404) => {}

@@ -42,10 +42,11 @@
 
 mod cluster;
 pub mod demo;
+pub mod faults;
 mod scene;
 mod simulated;
 mod wait;
 
 pub use cluster::Cluster;
 pub use scene::{Client, Departures, Helm, Outcome, Running, Scene, Usage};
-pub use simulated::{Operator, Reclaim, Webhook};
+pub use simulated::{Broker, Operator, Reclaim, Webhook};

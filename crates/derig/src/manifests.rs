@@ -8,7 +8,7 @@ use derig_controller::install::manifests::Install;
 use derig_controller::names::DEFAULT_NAMESPACE;
 use derig_core::identity::GroupKind;
 use derig_core::kinds::Kinds;
-use derig_core::{documents, dump, rules};
+use derig_core::{cleanup, documents, dump, rules};
 use derig_kube::connect;
 use serde_json::json;
 
@@ -42,10 +42,12 @@ pub async fn manifests(cli: &Cli, args: &ManifestsArgs) -> Result<Status, Failur
         drain_namespaces: args.drain_namespaces,
         dependency_rules: Vec::new(),
         restore_rules: Vec::new(),
+        cleanup_rules: Vec::new(),
     };
     for (source, documents) in files::read(&args.rules, false)? {
         install.dependency_rules.extend(rules::parse(&source, &documents)?);
         install.restore_rules.extend(rules::parse_restore_rules(&source, &documents)?);
+        install.cleanup_rules.extend(cleanup::parse(&source, &documents)?);
     }
     let objects = if args.crds_only { crds::all() } else { install.objects(&kinds(cli, args, &install).await?) };
     render::print(&if cli.output == Output::Json {

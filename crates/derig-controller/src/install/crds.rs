@@ -1,6 +1,7 @@
 //! The definitions of the rules, generated from the types that read them.
 
 use derig_core::builtin::{Builtin, CRD, DEPENDENCY_RULE, RESTORE_RULE};
+use derig_core::cleanup::{self, CLEANUP_RECORD, CLEANUP_RULE, record};
 use derig_core::{restore, rules};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -11,7 +12,7 @@ use crate::names::LABEL;
 use crate::status::Status;
 
 /// The kinds that derig defines.
-pub const KINDS: [Builtin; 2] = [DEPENDENCY_RULE, RESTORE_RULE];
+pub const KINDS: [Builtin; 4] = [DEPENDENCY_RULE, RESTORE_RULE, CLEANUP_RULE, CLEANUP_RECORD];
 
 pub fn definition_name(kind: Builtin) -> String {
     format!("{}.{}", plural(kind), kind.0)
@@ -35,15 +36,43 @@ pub fn all() -> Vec<Value> {
     let restore_columns =
         [("Kind", ".spec.object.kind"), ("Object", ".spec.object.metadata.name"), ("Mode", ".spec.mode")];
 
+    let mut cleanup = root::<cleanup::Spec>("Says that something outside must be cleaned up after some objects.");
+    cleanup["x-kubernetes-validations"] = dependency["x-kubernetes-validations"].clone();
+    let cleanup_columns = [("For", ".spec.for.kind"), ("Wait For", ".spec.waitFor"), ("Deadline", ".spec.deadline")];
+
     vec![
         definition(DEPENDENCY_RULE, dependency, dependency_columns),
         definition(RESTORE_RULE, restore, restore_columns),
+        definition(CLEANUP_RULE, cleanup, cleanup_columns),
+        record_definition(),
     ]
+}
+
+/// Its status is no subresource, so that one write changes both what is owed and how that stands.
+fn record_definition() -> Value {
+    let mut root =
+        root::<record::Spec>("All that the clean-up after one object needs. It stays until that has succeeded.");
+    root["properties"]["status"] = json!(schema::<record::Status>());
+    let object =
+        [("Kind", ".spec.object.kind"), ("Namespace", ".spec.object.namespace"), ("Object", ".spec.object.name")];
+    let mut crd = definition(CLEANUP_RECORD, root, object);
+    let version = &mut crd["spec"]["versions"][0];
+    version.as_object_mut().map(|fields| fields.remove("subresources"));
+    let state = [
+        column("Phase", "string", ".status.phase"),
+        column("Owed", "date", ".status.owedSince"),
+        column("Message", "string", ".status.message"),
+    ];
+    version["additionalPrinterColumns"].as_array_mut().map(|columns| columns.splice(object.len().., state));
+    crd
+}
+
+fn column(name: &str, r#type: &str, path: &str) -> Value {
+    json!({"name": name, "type": r#type, "jsonPath": path})
 }
 
 fn definition(kind: Builtin, schema: Value, own_columns: [(&str, &str); 3]) -> Value {
     let ready = |field| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
-    let column = |name: &str, r#type: &str, path: &str| json!({"name": name, "type": r#type, "jsonPath": path});
     let mut columns: Vec<Value> = own_columns.iter().map(|(name, path)| column(name, "string", path)).collect();
     columns.extend([
         column("Ready", "string", &ready("status")),

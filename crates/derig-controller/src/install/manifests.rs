@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use derig_core::cleanup::CleanupRule;
 use derig_core::identity::GroupKind;
 use derig_core::kinds::Kinds;
 use derig_core::restore::RestoreRule;
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::crds;
 use crate::enforcement::named_kinds;
-use crate::names::{DEFAULT_NAMESPACE, INSTALL, LABEL, PORT};
+use crate::names::{CLEANUP_ROLE, DEFAULT_NAMESPACE, INSTALL, LABEL, PORT};
 use crate::permissions::{self, Permissions};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -23,12 +24,15 @@ pub struct Install {
     pub drain_namespaces: bool,
     pub dependency_rules: Vec<DependencyRule>,
     pub restore_rules: Vec<RestoreRule>,
+    pub cleanup_rules: Vec<CleanupRule>,
 }
 
 impl Install {
     /// The kinds on which the controller needs rights.
     pub fn named_kinds(&self) -> BTreeSet<&GroupKind> {
-        self.enforced().flat_map(named_kinds).chain(self.restore_rules.iter().map(|rule| &rule.address.kind)).collect()
+        let restored = self.restore_rules.iter().map(|rule| &rule.address.kind);
+        let cleaned = self.cleanup_rules.iter().flat_map(CleanupRule::named_kinds);
+        self.enforced().flat_map(named_kinds).chain(restored).chain(cleaned).collect()
     }
 
     fn enforced(&self) -> impl Iterator<Item = &DependencyRule> {
@@ -45,14 +49,13 @@ impl Install {
             objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
         }
         objects.push(self.object("v1", "ServiceAccount", json!({})));
-        for (role, granted) in [("ClusterRole", self.permissions(kinds)), ("Role", permissions::at_home())] {
-            let binding = json!({
-                "roleRef": {"apiGroup": RBAC, "kind": role, "name": INSTALL},
-                "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace, "name": INSTALL}],
-            });
-            objects.push(self.object(&format!("{RBAC}/v1"), role, json!({"rules": policy_rules(granted)})));
-            objects.push(self.object(&format!("{RBAC}/v1"), &format!("{role}Binding"), binding));
+        objects.extend(self.grant(INSTALL, None, self.permissions(kinds)));
+        objects.extend(self.grant(INSTALL, Some(&self.namespace), permissions::at_home()));
+        let mut abroad: BTreeMap<&String, Permissions> = BTreeMap::new();
+        for (namespace, rule) in self.cleanup_rules.iter().filter_map(|rule| Some((rule.action.namespace()?, rule))) {
+            abroad.entry(namespace).or_default().extend(permissions::to_clean_up(rule));
         }
+        objects.extend(abroad.into_iter().flat_map(|(place, granted)| self.grant(CLEANUP_ROLE, Some(place), granted)));
         let labels = json!({LABEL.0: LABEL.1, "app.kubernetes.io/component": "controller"});
         let service = json!({"selector": labels, "ports": [{"name": "https", "port": PORT, "targetPort": "https"}]});
         let budget = json!({"selector": {"matchLabels": labels}, "maxUnavailable": 1});
@@ -66,12 +69,29 @@ impl Install {
         objects
     }
 
+    /// A role and its binding, in one namespace or across the cluster.
+    fn grant(&self, name: &str, namespace: Option<&str>, granted: Permissions) -> [Value; 2] {
+        let role = if namespace.is_some() { "Role" } else { "ClusterRole" };
+        let binding = json!({
+            "roleRef": {"apiGroup": RBAC, "kind": role, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace, "name": INSTALL}],
+        });
+        let rules = json!({"rules": policy_rules(granted)});
+        [(role.to_owned(), rules), (format!("{role}Binding"), binding)].map(|(kind, fields)| {
+            let mut object = self.object(&format!("{RBAC}/v1"), &kind, fields);
+            object["metadata"]["name"] = json!(name);
+            namespace.into_iter().for_each(|namespace| object["metadata"]["namespace"] = json!(namespace));
+            object
+        })
+    }
+
     fn permissions(&self, kinds: &Kinds) -> Permissions {
         let mut all = permissions::to_run();
         all.extend(self.enforced().flat_map(|rule| permissions::to_enforce(rule, kinds)));
         for rule in &self.restore_rules {
             all.extend(kinds.get(&rule.address.kind).into_iter().flat_map(|kind| permissions::to_restore(rule, kind)));
         }
+        all.extend(self.cleanup_rules.iter().flat_map(|rule| permissions::to_record(rule, kinds)));
         all.extend(self.drain_namespaces.then(permissions::to_drain).into_iter().flatten());
         all
     }

@@ -3,3 +3,5 @@
 pub mod crds;
 pub mod manifests;
 pub mod uninstall;
+
+mod debts;

@@ -9,6 +9,7 @@ use derig_core::builtin::{
     ACCOUNT, Builtin, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, DEPENDENCY_RULE, DEPLOYMENT, EVENTS,
     NAMESPACE, ROLE, ROLE_BINDING, SECRET, SERVICE, VALIDATING_WEBHOOKS,
 };
+use derig_core::cleanup::{self, CLEANUP_RECORD, CLEANUP_RULE};
 use derig_core::holds::marks_on;
 use derig_core::identity::{Address, GroupKind};
 use derig_core::kinds::{Kind, Kinds};
@@ -21,8 +22,8 @@ use derig_kube::{hold, teardown};
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
-use super::crds;
-use crate::names::{DEFAULT_NAMESPACE, INSTALL, LABEL, RULE_FINALIZER};
+use super::{crds, debts};
+use crate::names::{CLEANUP_ROLE, DEFAULT_NAMESPACE, INSTALL, LABEL, RULE_FINALIZER};
 use crate::status::Status;
 
 const LEASE: Builtin = Builtin("coordination.k8s.io", "Lease");
@@ -62,13 +63,19 @@ impl Installed {
         }
         found.namespace = namespace_given.or(bound).unwrap_or(found.namespace);
 
+        let records = found.records_not_owed().await?;
+        if records > 0 {
+            found.notes.push(format!("Nothing will clean up after the objects of {records} CleanupRecord(s)"));
+        }
         found.rules = found.rules().await?;
         found.parts = found.parts(&STAGES.concat()).await?;
         for name in crds::KINDS.map(crds::definition_name) {
             found.parts.extend(found.get(&CRD.at(None, &name), Detail::Metadata).await?);
         }
         let (everything, unseen) = found.everything().await?;
-        found.marked = everything.iter().filter(|object| !marks_on(object).is_empty()).cloned().collect();
+        let is_marked = |it: &&Object| !marks_on(it).is_empty() || cleanup::finalizers_on(it).next().is_some();
+        found.marked = everything.iter().filter(is_marked).cloned().collect();
+        found.parts.extend(everything.iter().filter(|it| is_cleanup_role(it)).cloned());
         found.add_namespace(&everything, unseen.is_empty());
         if !unseen.is_empty() {
             found.notes.push(format!("Not searched, and marked by no rule that is left: {}", unseen.join(", ")));
@@ -84,9 +91,12 @@ impl Installed {
     pub async fn remove(&self, timeout: Option<Duration>) -> Result<(), String> {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let of = |kind: Builtin| self.parts.iter().filter(|it| it.is(kind)).cloned().collect::<Vec<_>>();
+        // The question may have been open for a while.
+        self.records_not_owed().await?;
         self.delete(&self.rules).await?;
         self.delete(&of(VALIDATING_WEBHOOKS)).await?;
         self.strip().await?;
+        self.records_not_owed().await?;
         // A rule made meanwhile would keep its CRD for ever.
         self.delete(&of(CRD)).await?;
         for rule in self.rules().await? {
@@ -94,6 +104,7 @@ impl Installed {
             freed.map_err(|fault| format!("{} cannot be changed: {fault}", rule.address))?;
         }
         self.wait(&of(CRD), deadline).await?;
+        self.delete(&Vec::from_iter(self.parts.iter().filter(|it| is_cleanup_role(it)).cloned())).await?;
         for stage in STAGES {
             // Read again, since a running controller makes some of them anew.
             let parts = self.parts(stage).await?;
@@ -127,12 +138,18 @@ impl Installed {
         }
     }
 
+    /// How many CleanupRecords there are. It fails if one is owed.
+    async fn records_not_owed(&self) -> Result<usize, String> {
+        let Some(kind) = self.served.find(&CLEANUP_RECORD.id())? else { return Ok(0) };
+        let records = self.list(kind, Detail::Full).await?;
+        debts::check_none_owed(&self.api, self.kinds(), &records).await.map(|()| records.len())
+    }
+
     async fn rules(&self) -> Result<Vec<Object>, String> {
         let mut rules = Vec::new();
-        for kind in crds::KINDS.iter().filter_map(|kind| self.kinds().get(&kind.id())) {
-            rules.extend(
-                self.list(kind, if kind.id == DEPENDENCY_RULE { Detail::Full } else { Detail::Metadata }).await?,
-            );
+        for kind in crds::KINDS.iter().filter(|it| **it != CLEANUP_RECORD).filter_map(|it| self.kinds().get(&it.id())) {
+            let has_marks = kind.id.is_any(&[DEPENDENCY_RULE, CLEANUP_RULE]);
+            rules.extend(self.list(kind, if has_marks { Detail::Full } else { Detail::Metadata }).await?);
         }
         Ok(rules)
     }
@@ -196,7 +213,12 @@ impl Installed {
 
     async fn strip(&self) -> Result<(), String> {
         let (objects, _) = self.everything().await?;
-        let mut faults = Vec::new();
+        let finalizers = objects.iter().flat_map(|it| cleanup::finalizers_on(it).map(move |name| (it, name)));
+        let freed = join_all(finalizers.map(async |(object, name)| {
+            let freed = hold::set_finalizer(&self.api, self.kind(object.kind())?, object, name, false).await;
+            freed.map_err(|fault| format!("{} cannot be released: {fault}", object.address))
+        }));
+        let mut faults: Vec<String> = freed.await.into_iter().filter_map(Result::err).collect();
         for of_kind in objects.chunk_by(|a, b| a.kind() == b.kind()) {
             faults.extend(hold::strip(&self.api, self.kind(of_kind[0].kind())?, of_kind, |_| true).await.err());
         }
@@ -218,6 +240,10 @@ impl Installed {
         }
         Ok(())
     }
+}
+
+fn is_cleanup_role(object: &Object) -> bool {
+    object.kind().is_any(&[ROLE, ROLE_BINDING]) && object.name() == CLEANUP_ROLE && is_labelled(object)
 }
 
 fn is_labelled(object: &Object) -> bool {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use derig_core::builtin::DEPENDENCY_RULE;
 use derig_core::identity::GroupKind;
 use derig_core::object::Object;
 use derig_core::rules::{DependencyRule, Invalid, OnDelete};
@@ -115,13 +114,13 @@ impl Pass<'_> {
         }
     }
 
-    fn finalize(&mut self, rule: &Object, present: bool) -> Result<(), Unready> {
+    pub fn finalize(&mut self, rule: &Object, present: bool) -> Result<(), Unready> {
         if rule.has_finalizer(RULE_FINALIZER) == present || (present && rule.terminating()) {
             return Ok(());
         }
         let (context, object) = (self.context.clone(), rule.clone());
         let job = || async move {
-            let kind = context.kind(&DEPENDENCY_RULE.id())?;
+            let kind = context.kind(object.kind())?;
             let written = hold::set_finalizer(&context.api, kind, &object, RULE_FINALIZER, present).await;
             written.map(|()| Done::Again).map_err(|fault| format!("{} cannot be changed: {fault}", object.address))
         };

@@ -40,6 +40,8 @@ pub enum Key {
     /// With the rule's generation, so that an edit ends a fight.
     Restore(String, i64),
     Webhook,
+    /// A step of a clean-up, with the name of its rule.
+    Cleanup(&'static str, String, String),
 }
 
 pub enum Done {

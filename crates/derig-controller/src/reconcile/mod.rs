@@ -5,6 +5,7 @@
 
 mod cache;
 mod cascade;
+mod cleanup;
 mod dependencies;
 mod drain;
 mod events;
@@ -32,6 +33,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use self::cache::Cache;
+use self::cleanup::Cleanups;
 use self::dependencies::Rule;
 use self::jobs::{Done, Jobs, Key};
 use crate::Settings;
@@ -86,6 +88,7 @@ pub async fn run(api: &Api, settings: &Settings, metrics: &Metrics, mut bundle: 
     let (resurvey, (sender, mut surveys)) = (Rc::new(Notify::new()), watch::channel(None));
     tokio::task::spawn_local(survey(api.clone(), settings.clone(), resurvey.clone(), sender));
     let (mut cache, mut jobs, mut memory) = (Cache::new(api.clone(), resurvey), Jobs::default(), Memory::default());
+    let mut cleanups = Cleanups::default();
     loop {
         let (began, context) = (Instant::now(), surveys.borrow_and_update().clone());
         if let Some(context) = &context {
@@ -93,11 +96,12 @@ pub async fn run(api: &Api, settings: &Settings, metrics: &Metrics, mut bundle: 
                 _ = webhook::unregister(context).await;
                 return;
             }
-            let rules = follow(&mut cache, &mut memory, context);
+            let rules = follow(&mut cache, &mut memory, &mut cleanups, context);
             if ESSENTIALS.iter().all(|(kind, _)| cache.is_current(&kind.id()) || context.kind(&kind.id()).is_err()) {
                 let mut pass = Pass { context, cache: &cache, jobs: &mut jobs, memory: &mut memory, metrics };
                 pass.dependencies(&rules, &bundle.borrow_and_update());
                 pass.restorations();
+                pass.cleanups(&cleanups);
                 pass.drains();
             }
         }
@@ -134,7 +138,7 @@ async fn survey(api: Api, settings: Settings, again: Rc<Notify>, sender: watch::
 }
 
 /// Points the cache at what the rules in it name, and gives the DependencyRules.
-fn follow(cache: &mut Cache, memory: &mut Memory, context: &Context) -> Vec<Rule> {
+fn follow(cache: &mut Cache, memory: &mut Memory, cleanups: &mut Cleanups, context: &Context) -> Vec<Rule> {
     let rules: Vec<Rule> = cache.of(&DEPENDENCY_RULE.id()).map(|object| Rule::new(object, context)).collect();
     let mut wanted: BTreeSet<Read> = ESSENTIALS.map(|(kind, detail)| Read::list(&kind.id(), None, detail)).into();
     wanted.insert(Read::get(&VALIDATING_WEBHOOKS.at(None, INSTALL), Detail::Metadata));
@@ -151,6 +155,7 @@ fn follow(cache: &mut Cache, memory: &mut Memory, context: &Context) -> Vec<Rule
         afresh.extend(named_kinds(rule).filter(|it| !known.contains(&generation) && **it != DEPENDENCY_RULE).cloned());
         memory.generations.insert(generation);
     }
+    cleanups.follow(cache, &mut wanted, &mut afresh);
     cache.follow(wanted, &afresh, context.kinds());
     rules
 }

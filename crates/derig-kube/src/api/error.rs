@@ -45,7 +45,7 @@ impl Error {
     }
 
     /// For the answer to a write: the server's validation quotes the values that it rejects.
-    pub(crate) fn without_values(mut self) -> Self {
+    pub fn without_values(mut self) -> Self {
         if let Self::Status { code: 400 | 422, message, .. } = &mut self
             && !message.starts_with("admission webhook ")
             && !message.contains("is forbidden: ValidatingAdmissionPolicy ")

@@ -18,7 +18,7 @@ const BUILT_IN: &[(&str, bool, &[&str])] = &[
     ("rbac.authorization.k8s.io/v1", true, &["Role", "RoleBinding"]),
     ("storage.k8s.io/v1", false, &["CSIDriver", "StorageClass"]),
     ("apiextensions.k8s.io/v1", false, &[DEFINITION]),
-    ("derig.dev/v1alpha1", false, &["DependencyRule", "RestoreRule"]),
+    ("derig.dev/v1alpha1", false, &["CleanupRecord", "CleanupRule", "DependencyRule", "RestoreRule"]),
     ("apiregistration.k8s.io/v1", false, &["APIService"]),
     ("admissionregistration.k8s.io/v1", false, &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]),
 ];

@@ -1,11 +1,13 @@
 //! Stand-ins for the programs that run in Pods. Each works only while its Pod runs, and only as RBAC lets it.
 
+mod broker;
 mod controller;
 mod ledger;
 mod operator;
 mod storage;
 mod webhook;
 
+pub use broker::Broker;
 pub(crate) use ledger::Ledger;
 pub(crate) use operator::Duty;
 pub use operator::Operator;

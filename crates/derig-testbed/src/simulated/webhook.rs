@@ -56,6 +56,11 @@ impl Webhook {
         Self { objection: Box::new(move |_| Ok(Some(message.into()))), ..self }
     }
 
+    /// Denies a request whenever this gives a message.
+    pub fn judging(self, objection: impl Fn(&Client) -> Result<Option<String>> + Send + Sync + 'static) -> Self {
+        Self { objection: Box::new(objection), ..self }
+    }
+
     /// Denies every request for as long as this object exists.
     pub fn denying_while(self, name: &'static str) -> Self {
         let objection = move |client: &Client| Ok(client.exists(name)?.then(|| format!("{name} must go first")));
@@ -178,7 +183,7 @@ fn read_json_body(stream: impl Read) -> Result<Value> {
     Ok(serde_json::from_reader(reader.take(length))?)
 }
 
-fn tls_for(cluster: &Cluster, host: &str) -> Result<Arc<ServerConfig>> {
+pub(super) fn tls_for(cluster: &Cluster, host: &str) -> Result<Arc<ServerConfig>> {
     let identity = cluster.authority.server(host)?;
     let key = PrivateKeyDer::Pkcs8(identity.key.serialize_der().into());
     let config = ServerConfig::builder_with_provider(cryptography())

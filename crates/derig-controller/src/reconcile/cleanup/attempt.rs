@@ -129,7 +129,10 @@ async fn call(context: &Context, action: &Http, record: &Record) -> Result<Reply
 }
 
 /// Read for each request and kept nowhere, so that a new password takes effect at once.
-async fn read(context: &Context, SecretName { namespace, name }: &SecretName) -> Result<Vec<(String, Vec<u8>)>, String> {
+async fn read(
+    context: &Context,
+    SecretName { namespace, name }: &SecretName,
+) -> Result<Vec<(String, Vec<u8>)>, String> {
     let own = path(context.kind(&SECRET.id())?, Some(namespace), Some(name));
     let secret = context.api.send::<Value>(Request::get(own)).await;
     let secret = secret.map_err(|error| format!("Secret {namespace}/{name} cannot be read: {error}"))?;

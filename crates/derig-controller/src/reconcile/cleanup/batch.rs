@@ -32,8 +32,7 @@ pub async fn step(context: &Context, action: &Job, stored: &Object, record: &Rec
     let metadata = &mut job["metadata"];
     metadata["name"] = json!(address.name);
     metadata["labels"][RULE_LABEL] = json!(record.rule.name);
-    metadata["ownerReferences"] =
-        json!([{"apiVersion": stored.api_version, "kind": stored.kind().kind, "name": stored.name(), "uid": stored.uid}]);
+    metadata["ownerReferences"] = json!([{"apiVersion": stored.api_version, "kind": stored.kind().kind, "name": stored.name(), "uid": stored.uid}]);
     let request = Request::post(path(kind, Some(&action.namespace), None), job).query("fieldManager", "derig");
     // A misspelt `comand` would otherwise run the image's own, and its success pass for the clean-up's.
     match context.api.send::<Value>(request.query("fieldValidation", "Strict").metadata_only()).await {

@@ -125,7 +125,8 @@ impl Pass<'_> {
 impl Context {
     /// Adds or removes one finalizer of this UID.
     async fn set_finalizer(&self, object: &Object, name: &str, present: bool) -> Result<(), String> {
-        let written = derig_kube::hold::set_finalizer(&self.api, self.kind(object.kind())?, object, name, present).await;
+        let written =
+            derig_kube::hold::set_finalizer(&self.api, self.kind(object.kind())?, object, name, present).await;
         written.map_err(|fault| format!("{} cannot be changed: {fault}", object.address))
     }
 }

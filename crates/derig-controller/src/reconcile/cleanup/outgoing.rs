@@ -43,7 +43,9 @@ pub struct Reply {
     pub body: Option<Vec<u8>>,
 }
 
-pub async fn send(Call { method, url, mut headers, ca_bundle, timeout: limit, reads_body }: Call<'_>) -> Result<Reply, String> {
+pub async fn send(
+    Call { method, url, mut headers, ca_bundle, timeout: limit, reads_body }: Call<'_>,
+) -> Result<Reply, String> {
     let server = url.authority().map(ToString::to_string).unwrap_or_default();
     let tls = tls(&url, ca_bundle).map_err(|problem| format!("{server} cannot be verified: {problem}"))?;
     let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();

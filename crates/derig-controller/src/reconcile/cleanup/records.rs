@@ -61,7 +61,10 @@ impl<'a> Pass<'a> {
                 let stored = stored.clone();
                 let job = || async move { store::update(&context, &stored, &next).await.map(|()| Done::Again) };
                 let state = self.jobs.offer(key, (version, "refresh"), job).or("RecordFailed");
-                readiness.entry(record.rule.name.clone()).or_default().extend(object.filter(|it| it.alive()).map(|_| state));
+                readiness
+                    .entry(record.rule.name.clone())
+                    .or_default()
+                    .extend(object.filter(|it| it.alive()).map(|_| state));
             } else if matches!(seen, Seen::Absent) || record.status.owed_since.is_some() {
                 self.pay(all, key, (stored, record), &bindings);
             }
@@ -94,7 +97,9 @@ impl<'a> Pass<'a> {
         let may_be_twin = |it: &&Object| it.alive() && it.address.namespace == address.namespace;
         // A twin that comes or goes calls for another look.
         let twins: Vec<&String> = match record.status.phase {
-            Phase::Superseded | Phase::Restored => self.cache.of(&address.kind).filter(may_be_twin).map(|it| &it.uid).collect(),
+            Phase::Superseded | Phase::Restored => {
+                self.cache.of(&address.kind).filter(may_be_twin).map(|it| &it.uid).collect()
+            }
             _ => Vec::new(),
         };
         let (context, turns) = (self.context.clone(), all.turns[&record.rule.name].clone());

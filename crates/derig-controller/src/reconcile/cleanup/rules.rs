@@ -76,23 +76,28 @@ impl Pass<'_> {
         for side in [&rule.subject].into_iter().chain(rule.lookups.values().map(|it| &it.target)) {
             parts.push(context.installed(&side.kind).and_then(|kind| {
                 let flaw = format!("{} has no namespaces, so the match selects nothing", side.kind);
-                if kind.namespaced || side.namespace.is_none() { Ok(()) } else { Err(Unready::Because("Unworkable", flaw)) }
+                if kind.namespaced || side.namespace.is_none() {
+                    Ok(())
+                } else {
+                    Err(Unready::Because("Unworkable", flaw))
+                }
             }));
         }
-        parts.push(self.check(object, permissions::to_record(rule, context.kinds()), None));
-        let (wanted, namespace) = (permissions::to_clean_up(rule), rule.action.namespace().cloned());
-        let (key, context) = (Key::Cleanup("permissions", rule.name.clone(), object.uid.clone()), context.clone());
-        let job = || async move {
-            permissions::check(&context.api, context.kinds(), &wanted, namespace.as_deref()).await?;
-            Ok(Done::For(RECHECK))
-        };
-        parts.push(self.jobs.offer(key, object.generation, job).or("Forbidden"));
+        parts.push(self.check(&object.uid, permissions::to_record(rule, context.kinds()), None));
+        let (task, namespace) = (format!("{} acting", object.uid), rule.action.namespace().cloned());
+        parts.push(self.check(&task, permissions::to_clean_up(rule), namespace));
         parts.extend(rule.named_kinds().filter_map(|kind| Some(self.cache.feed(kind)?.state())));
         parts
     }
 
     /// Takes the next step for one object of the rule's kind. Its record comes first, so that no finalizer is without one.
-    fn enrol(&mut self, all: &Cleanups, rule: &CleanupRule, object: &Object, findable: &Findable) -> Result<(), Unready> {
+    fn enrol(
+        &mut self,
+        all: &Cleanups,
+        rule: &CleanupRule,
+        object: &Object,
+        findable: &Findable,
+    ) -> Result<(), Unready> {
         let (finalizer, context) = (rule.finalizer(), self.context.clone());
         let (is_selected, is_marked) = (rule.subject.selects(object), object.has_finalizer(&finalizer));
         let key = |step| Key::Cleanup(step, rule.name.clone(), object.uid.clone());

@@ -62,9 +62,14 @@ impl Api {
         self.call("DELETE", path, "application/json", None).map(drop)
     }
 
+    /// The same, with `DeleteOptions`.
+    pub fn delete_with(&self, path: &str, options: &Value) -> Result<()> {
+        self.call("DELETE", path, "application/json", Some(options)).map(drop)
+    }
+
     /// The events after `version` as `(type, object)`. It ends within seconds, so that a caller can stop.
     pub fn watch(&self, collection: &str, version: &str) -> Result<impl Iterator<Item = (String, Value)> + use<>> {
-        let path = format!("{collection}?watch=true&timeoutSeconds=20&resourceVersion={version}");
+        let path = format!("{collection}?watch=true&allowWatchBookmarks=true&timeoutSeconds=20&resourceVersion={version}");
         let stream = self.send("GET", &path, "application/json", None)?.into_body().into_reader();
         let events = Deserializer::from_reader(std::io::BufReader::new(stream)).into_iter::<Value>();
         Ok(events
@@ -73,6 +78,18 @@ impl Api {
                 Some((event["type"].as_str()?.to_owned(), event["object"].take()))
             })
             .take_while(|(change, _)| change != "ERROR"))
+    }
+
+    /// Sends another program's request, whose URI is only a path and a query, as this user.
+    pub fn relay(&self, mut request: Request<&str>) -> Result<Response<Body>> {
+        *request.uri_mut() = format!("{}{}", self.url, request.uri()).parse()?;
+        if let Some(token) = &self.token {
+            request.headers_mut().insert("Authorization", format!("Bearer {token}").parse()?);
+        }
+        if request.body().is_empty() {
+            return Ok(self.agent.run(request.map(drop))?);
+        }
+        Ok(self.agent.run(request)?)
     }
 
     fn call(&self, method: &str, path: &str, media_type: &str, body: Option<&Value>) -> Result<Option<Value>> {

@@ -85,7 +85,7 @@ impl Kubelet {
             if progress.stopping_since.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(seconds) {
                 return Ok(false);
             }
-            self.api.delete(&format!("{path}?gracePeriodSeconds=0"))?;
+            self.api.delete_with(&path, &json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}}))?;
         } else if pod["spec"]["nodeName"].is_null() {
             let binding = json!({"metadata": {"name": pod.name()}, "target": {"name": NODE}});
             self.api.post(&format!("{path}/binding"), &binding)?;

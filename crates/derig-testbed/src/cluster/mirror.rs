@@ -44,7 +44,7 @@ fn list_and_watch(api: &Api, collection: &str, mirror: &Weak<Mirror>) -> Option<
         let mut by_uid = mirror.by_uid.lock().unwrap();
         if change == "DELETED" {
             by_uid.remove(object.uid());
-        } else {
+        } else if change != "BOOKMARK" {
             by_uid.insert(object.uid().into(), Arc::new(object));
         }
     }

@@ -51,6 +51,11 @@ impl Cluster {
         self.admin().url()
     }
 
+    /// Ends the API server with SIGKILL, starts another at its address, and waits until that is ready.
+    pub fn restart_api_server(&self) -> Result<()> {
+        self.servers.restart_api_server()
+    }
+
     /// Holds the servers' data and logs.
     pub fn folder(&self) -> &Path {
         self.servers.sandbox.folder()

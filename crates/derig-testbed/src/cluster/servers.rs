@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Child;
+use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use rcgen::KeyPair;
@@ -20,7 +21,8 @@ const PORT_ATTEMPTS: usize = 5;
 pub struct Servers {
     pub admin: Api,
     pub sandbox: Sandbox,
-    processes: Vec<Server>,
+    processes: Mutex<Vec<Server>>,
+    api_flags: String,
 }
 
 struct Server {
@@ -43,7 +45,7 @@ impl Servers {
     fn start_on([api_port, etcd_port, peer_port]: [u16; 3], authority: &Authority) -> Result<Self> {
         let url = format!("https://127.0.0.1:{api_port}");
         let admin = Api::with_certificate(&url, authority, &authority.user("admin", Some("system:masters"))?)?;
-        let mut servers = Self { admin, sandbox: Sandbox::new()?, processes: Vec::new() };
+        let mut servers = Self { admin, sandbox: Sandbox::new()?, processes: Mutex::default(), api_flags: String::new() };
         servers.write_credentials(&url, authority)?;
 
         let etcd = format!("http://127.0.0.1:{etcd_port}");
@@ -55,14 +57,14 @@ impl Servers {
         servers.spawn(Tool::Etcd, &etcd_flags)?;
 
         // Services get loopback addresses, so that the API server's calls to webhooks stay on this machine.
-        let api_flags = format!(
+        servers.api_flags = format!(
             "--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api_port}
              --service-cluster-ip-range=127.64.0.0/16 --endpoint-reconciler-type=none
              --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt
              --authorization-mode=RBAC --service-account-issuer={url}
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key"
         );
-        servers.spawn(Tool::ApiServer, &api_flags)?;
+        servers.spawn(Tool::ApiServer, &servers.api_flags)?;
         servers.wait_for("/readyz")?;
 
         // The stand-in kubelet sends no heartbeats and attaches no volumes.
@@ -76,6 +78,12 @@ impl Servers {
         )?;
         servers.wait_for("/api/v1/namespaces/default/serviceaccounts/default")?;
         Ok(servers)
+    }
+
+    pub fn restart_api_server(&self) -> Result<()> {
+        self.processes.lock().unwrap().retain(|server| !server.log.ends_with("kube-apiserver.log"));
+        self.spawn(Tool::ApiServer, &self.api_flags)?;
+        self.wait_for("/readyz")
     }
 
     fn write_credentials(&self, url: &str, authority: &Authority) -> Result<()> {
@@ -95,19 +103,19 @@ impl Servers {
         Ok(())
     }
 
-    fn spawn(&mut self, tool: Tool, flags: &str) -> Result<()> {
+    fn spawn(&self, tool: Tool, flags: &str) -> Result<()> {
         let program = tool.path()?;
         let log = self.sandbox.folder().join(program.file_name().unwrap_or_default()).with_extension("log");
         let output = File::create(&log)?;
         let mut command = self.sandbox.command(program);
         let process = command.args(flags.split_whitespace()).stdout(output.try_clone()?).stderr(output).spawn()?;
-        self.processes.push(Server { process, log });
+        self.processes.lock().unwrap().push(Server { process, log });
         Ok(())
     }
 
-    fn wait_for(&mut self, path: &str) -> Result<()> {
+    fn wait_for(&self, path: &str) -> Result<()> {
         wait::until(&format!("the API server serves {path}"), || {
-            self.processes.iter_mut().try_for_each(Server::ensure_running)?;
+            self.processes.lock().unwrap().iter_mut().try_for_each(Server::ensure_running)?;
             Ok(self.admin.serves(path))
         })
     }

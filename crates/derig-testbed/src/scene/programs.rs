@@ -112,6 +112,11 @@ impl Running {
         self.outcome()
     }
 
+    /// Whether it has ended, without waiting.
+    pub fn has_ended(&mut self) -> bool {
+        must(self.process.try_wait()).is_some()
+    }
+
     /// Presses Ctrl-C, and waits for its end.
     #[track_caller]
     pub fn interrupt(self) -> Outcome {
@@ -159,7 +164,8 @@ pub struct Outcome {
     pub stdout: String,
     /// Its standard error.
     pub stderr: String,
-    code: Option<i32>,
+    /// Its exit code, unless a signal ended it.
+    pub code: Option<i32>,
     line: String,
     names: Arc<Names>,
 }

@@ -13,7 +13,7 @@ use crate::api::Api;
 use crate::live::Reading;
 
 /// Half of what the API server gives a webhook by default.
-const READING_TIME: Duration = Duration::from_secs(5);
+pub(crate) const READING_TIME: Duration = Duration::from_secs(5);
 
 pub struct Refusal {
     pub rules: Vec<String>,

@@ -1,7 +1,21 @@
-//! derig's side of the conversation with an API server: discovery, snapshots, watches and the executor.
+//! Deletion that finishes, for authors of kube-rs operators.
 //!
-//! This crate has no stable Rust interface yet. Its modules are hidden because they serve the `derig` binary,
-//! which pins its exact version, and they change without notice.
+//! | To | Call |
+//! |---|---|
+//! | Keep another object until this one has finished with it | [`Hold`], [`is_held`] |
+//! | Delete several objects side by side, in a partial order | [`Teardown`] |
+//! | Refuse the deletion of an object that is in use | [`deny_if_used`] |
+//! | Clean up under a finalizer with a deadline | [`finalize`] |
+//! | Recreate or repair an object, status included | [`keep_present`] |
+//!
+//! Each is one step of a reconciler: it makes a few requests and returns, and keeps its state in the cluster, so a
+//! restart loses nothing. Typed and dynamic objects are both passed as an [`Item`]. The futures are `Send`, and need a
+//! Tokio runtime with timers.
+//!
+//! The crate's other modules are hidden because they serve the `derig` binary, which pins its exact version, and they
+//! change without notice.
+
+#![deny(missing_docs)]
 
 #[doc(hidden)]
 pub mod api;
@@ -38,6 +52,11 @@ pub mod repairs;
 #[doc(hidden)]
 pub mod teardown;
 
+mod library;
 mod reads;
 mod watches;
 mod writes;
+
+pub use self::library::{
+    Error, Finalization, Hold, Item, Keep, Progress, Teardown, Verdict, deny_if_used, finalize, is_held, keep_present,
+};

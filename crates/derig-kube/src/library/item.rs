@@ -1,0 +1,104 @@
+//! From kube's typed and dynamic objects to derig's.
+
+use derig_core::identity::{Address, GroupKind};
+use derig_core::kinds::Kind;
+use derig_core::manifest::check_name;
+use derig_core::object::Object;
+use derig_core::snapshot::Detail;
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::Resource;
+use kube::api::{ApiResource, DynamicObject, ObjectMeta};
+
+use super::Error;
+use crate::api::Api;
+use crate::{hold, live};
+
+/// One object that the server has stored, known by its UID. A later object of the same name is another.
+///
+/// Every call takes `impl Into<Item>`: pass `&object` for a typed one, and `(&object, &resource)` for a dynamic one.
+/// The copy may be stale, since each call reads the object again.
+#[derive(Clone, Debug)]
+pub struct Item {
+    resource: ApiResource,
+    namespace: Option<String>,
+    name: String,
+    uid: String,
+}
+
+impl<K: Resource<DynamicType = ()>> From<&K> for Item {
+    fn from(object: &K) -> Self {
+        Self::new(ApiResource::erase::<K>(&()), object.meta())
+    }
+}
+
+impl From<(&DynamicObject, &ApiResource)> for Item {
+    fn from((object, resource): (&DynamicObject, &ApiResource)) -> Self {
+        Self::new(resource.clone(), &object.metadata)
+    }
+}
+
+impl Item {
+    fn new(resource: ApiResource, ObjectMeta { namespace, name, uid, .. }: &ObjectMeta) -> Self {
+        let (name, uid) = (name.clone().unwrap_or_default(), uid.clone().unwrap_or_default());
+        Self { resource, namespace: namespace.clone().filter(|it| !it.is_empty()), name, uid }
+    }
+
+    pub(super) fn uid(&self) -> Result<&str, Error> {
+        if self.uid.is_empty() || check_name(&self.name).is_err() {
+            return Err(Error::Invalid(format!(
+                "this {} has no name or UID: read it from the server",
+                self.resource.kind
+            )));
+        }
+        Ok(&self.uid)
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        kind(&self.resource, self.namespace.is_some())
+    }
+
+    pub(super) fn reference(&self) -> ObjectReference {
+        ObjectReference {
+            api_version: Some(self.resource.api_version.clone()),
+            kind: Some(self.resource.kind.clone()),
+            namespace: self.namespace.clone(),
+            name: Some(self.name.clone()),
+            uid: Some(self.uid.clone()).filter(|uid| !uid.is_empty()),
+            ..ObjectReference::default()
+        }
+    }
+
+    /// Its metadata as it is now, unless it has gone.
+    pub(super) async fn read(&self, api: &Api) -> Result<Option<Object>, Error> {
+        let (uid, kind) = (self.uid()?, self.kind());
+        let address = Address::new(kind.id.clone(), self.namespace.as_deref(), &self.name);
+        let found = live::get(api, &kind, &address, Detail::Metadata).await;
+        Ok(found
+            .map_err(|error| Error::Request(format!("{address} cannot be read: {error}")))?
+            .filter(|it| it.uid == uid))
+    }
+
+    /// Adds or removes a finalizer, and gives the object as it then is.
+    pub(super) async fn set_finalizer(&self, api: &Api, name: &str, present: bool) -> Result<Option<Object>, Error> {
+        let Some(object) = self.read(api).await? else { return Ok(None) };
+        if object.has_finalizer(name) == present || (present && object.terminating()) {
+            return Ok(Some(object));
+        }
+        let written = hold::set_finalizer(api, &self.kind(), &object, name, present).await;
+        written.map_err(|fault| Error::Request(format!("{} cannot be changed: {fault}", object.address)))?;
+        self.read(api).await
+    }
+}
+
+pub(super) fn kind(resource: &ApiResource, namespaced: bool) -> Kind {
+    Kind {
+        id: GroupKind::new(&resource.group, &resource.kind),
+        versions: vec![resource.version.clone()],
+        plural: resource.plural.clone(),
+        namespaced,
+        verbs: Vec::new(),
+        singular: String::new(),
+        short_names: Vec::new(),
+        categories: Vec::new(),
+    }
+}

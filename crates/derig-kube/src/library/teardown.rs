@@ -1,0 +1,169 @@
+//! Deleting a set of objects side by side, in a partial order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use derig_core::cleanup::timing;
+use derig_core::kinds::Kinds;
+use derig_core::object::Object;
+use futures::future::try_join_all;
+use jiff::Timestamp;
+use kube::Client;
+use tokio::time::{Instant, sleep};
+
+use super::{Error, Item, Progress, api};
+use crate::api::Api;
+use crate::{hold, teardown};
+
+/// On the root: since when nothing has been left, or empty while something is.
+const SETTLING: &str = "derig.dev/settling-since";
+const POLL: Duration = Duration::from_millis(250);
+
+/// Deletes some objects side by side, each once those before it are gone.
+///
+/// # Guarantees
+///
+/// - Every DELETE has a UID precondition and Background propagation, and follows a live read of what comes before it.
+/// - A step deletes nothing unless all that it is about to delete passes a dry run.
+/// - `Done` means that a live read found every object gone. No finalizer is ever removed.
+///
+/// # Caveats
+///
+/// - It deletes only what it is given, and makes none of the planner's refusals.
+/// - Build it anew in each reconcile, from a live list: an object that has come back has another UID.
+/// - It does not wait for what the objects own.
+///
+/// It needs `get` and `delete` on each kind, and for [`settle`](Self::settle) `get` and `patch` on the root.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// use derig_kube::{Error, Progress, Teardown};
+/// use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
+///
+/// async fn uninstall(
+///     client: &kube::Client,
+///     root: &ConfigMap,
+///     workers: &[Deployment],
+///     database: &Deployment,
+/// ) -> Result<Progress, Error> {
+///     let teardown = workers.iter().fold(Teardown::new([database]), |all, worker| all.before(worker, database));
+///     teardown.settle(root, Duration::from_secs(5)).step(client).await
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing is deleted until a step is taken"]
+pub struct Teardown {
+    items: Vec<Item>,
+    order: Vec<(Item, Item)>,
+    settle: Option<(Item, Duration)>,
+}
+
+/// The objects that are left, by their UIDs.
+type Left<'a> = BTreeMap<&'a str, (&'a Item, Object)>;
+
+impl Teardown {
+    /// A teardown of these objects, in no order. For several kinds, pass [`Item`]s.
+    pub fn new(items: impl IntoIterator<Item = impl Into<Item>>) -> Self {
+        Self { items: items.into_iter().map(Into::into).collect(), order: Vec::new(), settle: None }
+    }
+
+    /// Has `then` wait until `first` is gone. **Both become part of the teardown.** A cycle is [`Error::Invalid`].
+    pub fn before(mut self, first: impl Into<Item>, then: impl Into<Item>) -> Self {
+        self.order.push((first.into(), then.into()));
+        self
+    }
+
+    /// Goes on waiting for this long after the last object is gone, for clean-ups that have no finalizer.
+    ///
+    /// `root` is the object being reconciled, and is not deleted. Its annotation `derig.dev/settling-since` keeps the
+    /// time across a restart.
+    pub fn settle(self, root: impl Into<Item>, time: Duration) -> Self {
+        Self { settle: Some((root.into(), time)), ..self }
+    }
+
+    /// Asks whether every object could be deleted now, whatever the order, and changes nothing.
+    ///
+    /// A webhook that guards the same order will deny those that come later.
+    pub async fn dry_run(&self, client: &Client) -> Result<(), Error> {
+        let api = api(client);
+        let left = self.left(&api).await?;
+        let alive: Vec<&Object> = left.values().map(|(_, object)| object).filter(|it| it.alive()).collect();
+        teardown::dry_run(&api, &kinds(&left), &alive).await.map_err(Error::Request)
+    }
+
+    /// Deletes what is due, and gives what is left, without waiting for it.
+    pub async fn step(&self, client: &Client) -> Result<Progress, Error> {
+        let api = api(client);
+        let left = self.left(&api).await?;
+        let has_settled = self.has_settled(&api, left.is_empty()).await?;
+        let blocked = blocked(&self.edges()?, |uid| left.contains_key(uid));
+        let due = left.iter().filter(|(uid, (_, object))| object.alive() && !blocked.contains(*uid));
+        let (due, kinds): (Vec<&Object>, _) = (due.map(|(_, (_, object))| object).collect(), kinds(&left));
+        teardown::dry_run(&api, &kinds, &due).await.map_err(Error::Request)?;
+        teardown::delete(&api, &kinds, &due, false).await.map_err(Error::Request)?;
+        Ok(if has_settled {
+            Progress::Done
+        } else {
+            Progress::Waiting(left.values().map(|it| it.0.reference()).collect())
+        })
+    }
+
+    /// Takes steps until it is done, or gives what is left after `timeout`. It blocks, so it suits a command or a Job.
+    pub async fn delete_and_wait(&self, client: &Client, timeout: Duration) -> Result<Progress, Error> {
+        let began = Instant::now();
+        loop {
+            match self.step(client).await? {
+                Progress::Waiting(_) if began.elapsed() < timeout => sleep(POLL).await,
+                progress => return Ok(progress),
+            }
+        }
+    }
+
+    async fn left(&self, api: &Api) -> Result<Left<'_>, Error> {
+        let mut items = BTreeMap::new();
+        for item in self.items.iter().chain(self.order.iter().flat_map(|(first, then)| [first, then])) {
+            items.insert(item.uid()?, item);
+        }
+        let (edges, mut waiting): (_, BTreeSet<&str>) = (self.edges()?, items.keys().copied().collect());
+        while !waiting.is_empty() {
+            let rest = blocked(&edges, |uid| waiting.contains(uid));
+            if rest == waiting {
+                return Err(Error::Invalid("the order of the teardown has a cycle".to_owned()));
+            }
+            waiting = rest;
+        }
+        let reads: Vec<_> = items.values().map(|item| item.read(api)).collect();
+        let found = try_join_all(reads).await?;
+        Ok(items.into_iter().zip(found).filter_map(|((uid, item), object)| Some((uid, (item, object?)))).collect())
+    }
+
+    fn edges(&self) -> Result<Vec<(&str, &str)>, Error> {
+        self.order.iter().map(|(first, then)| Ok((first.uid()?, then.uid()?))).collect()
+    }
+
+    async fn has_settled(&self, api: &Api, is_empty: bool) -> Result<bool, Error> {
+        let Some((root, time)) = self.settle.as_ref().filter(|(_, time)| !time.is_zero()) else { return Ok(is_empty) };
+        let Some(object) = root.read(api).await? else { return Ok(is_empty) };
+        let now = Timestamp::now();
+        let note = match object.annotations.get(SETTLING).and_then(|text| text.parse().ok()) {
+            Some(since) if is_empty => return Ok(timing::until(now, since) >= *time),
+            None if is_empty => now.to_string(),
+            Some(_) => String::new(),
+            None => return Ok(false),
+        };
+        let written = hold::annotate(api, &root.kind(), &object, SETTLING, &note).await;
+        written
+            .map(|()| false)
+            .map_err(|fault| Error::Request(format!("{} cannot be changed: {fault}", object.address)))
+    }
+}
+
+/// The UIDs that come after one that is still there.
+fn blocked<'a>(edges: &[(&'a str, &'a str)], is_there: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
+    edges.iter().filter(|(first, _)| is_there(first)).map(|(_, then)| *then).collect()
+}
+
+fn kinds(left: &Left) -> Kinds {
+    Kinds::new(left.values().map(|(item, _)| item.kind()), Vec::new())
+}

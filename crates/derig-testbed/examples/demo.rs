@@ -1,10 +1,11 @@
-//! `cargo demo [--keep]`: builds derig and shows it at work on a real control plane.
+//! `cargo demo [--keep | CASE]`: builds derig and shows it at work on a real control plane.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use derig_cases::{CASES, Case, Stage};
 use derig_testbed::{Cluster, demo};
 use serde_json::{Deserializer, Value};
 
@@ -12,7 +13,8 @@ fn main() -> Result<()> {
     let keep = match env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [] => false,
         [flag] if flag == "--keep" => true,
-        _ => bail!("usage: cargo demo [--keep]"),
+        [name] if let Some((_, case)) = CASES.iter().find(|(known, _)| known == name) => return play(*case),
+        _ => bail!("usage: cargo demo [--keep | {}]", CASES.map(|(name, _)| name).join(" | ")),
     };
     let derig = build_derig()?;
     println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback.\n");
@@ -28,6 +30,13 @@ fn main() -> Result<()> {
             thread::park();
         }
     }
+    Ok(())
+}
+
+fn play(case: Case) -> Result<()> {
+    let derig = build_derig()?;
+    println!("Starting a control plane and `derig controller` on loopback. The product's operators are simulated.");
+    case(&Stage::start(&derig)?);
     Ok(())
 }
 

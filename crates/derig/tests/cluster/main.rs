@@ -4,6 +4,7 @@
 
 mod access;
 mod admission;
+mod cases;
 mod connection;
 mod declared;
 mod demo;
@@ -11,6 +12,7 @@ mod dumps;
 mod helm;
 mod interruptions;
 mod keep_markers;
+mod library;
 mod newcomers;
 mod order;
 mod output;

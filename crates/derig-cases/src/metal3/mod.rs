@@ -1,0 +1,108 @@
+//! Metal3: deleting a namespace takes a host's boot image and credentials before the host is wiped.
+
+mod operator;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use anyhow::Result;
+use derig_testbed::{Client, Operator, Scene};
+
+use self::operator::{HOST_FINALIZER, IMAGE_FINALIZER};
+use crate::Stage;
+use crate::runtime::reconciling;
+use crate::stage::{under_rules, wait_for_text};
+
+const HOST: &str = "BareMetalHost $ns-rack/node-0";
+const IMAGE: &str = "PreprovisioningImage $ns-rack/node-0";
+const LOGIN: &str = "Secret $ns-rack/bmc";
+
+#[derive(Default)]
+struct Machine {
+    /// Wiping takes a while, and the story says how long.
+    has_rebooted: AtomicBool,
+    is_wiped: AtomicBool,
+}
+
+impl Machine {
+    fn wipe(&self, cluster: &Client) -> Result<bool> {
+        if self.has_rebooted.load(SeqCst) && can_boot(cluster)? {
+            self.is_wiped.store(true, SeqCst);
+        }
+        Ok(self.is_wiped.load(SeqCst))
+    }
+}
+
+/// An image is served until its controller has discarded it.
+fn can_boot(cluster: &Client) -> Result<bool> {
+    let finalizers = cluster.get(IMAGE)?.unwrap_or_default()["metadata"]["finalizers"].to_string();
+    Ok(finalizers.contains(IMAGE_FINALIZER) && cluster.exists(LOGIN)?)
+}
+
+pub fn play(stage: &Stage) {
+    {
+        let scene = stage.act("metal3-fault", "The fault");
+        let machine = rack(&scene);
+        simulate(&scene, &machine);
+        delete_rack(&scene);
+        [IMAGE, LOGIN].into_iter().for_each(|name| scene.wait_until_gone(name));
+        machine.has_rebooted.store(true, SeqCst);
+        assert!(!machine.wipe(scene.admin()).unwrap() && scene.leaks() == [scene.text(HOST)]);
+        println!("The image and the credentials are gone. The host can never be wiped, and the namespace hangs.");
+    }
+    {
+        let scene = stage.act("metal3-rule", "The cure by rules");
+        let machine = rack(&scene);
+        simulate(&scene, &machine);
+        under_rules(&scene, include_str!("rules.yaml"), || goes_in_order(&scene, &machine));
+    }
+    let scene = stage.act("metal3-library", "The cure by `Hold` and `is_held`");
+    let (machine, cluster, namespace) = (rack(&scene), scene.admin().clone(), scene.text("$ns-rack"));
+    let wiped = machine.clone();
+    let _operator = reconciling(&scene, async move |client| {
+        operator::reconcile(client, &namespace, |_| wiped.wipe(&cluster)).await
+    });
+    wait_for_text(&scene, LOGIN, "metal3.io/held-by-");
+    wait_for_text(&scene, IMAGE, IMAGE_FINALIZER);
+    goes_in_order(&scene, &machine);
+}
+
+fn rack(scene: &Scene) -> Arc<Machine> {
+    scene.apply(&format!(
+        "
+        CRD BareMetalHost: {{spec: {{group: metal3.io}}}}
+        CRD PreprovisioningImage: {{spec: {{group: metal3.io}}}}
+        Namespace $ns-rack: {{}}
+        {LOGIN}: {{}}
+        {HOST}: {{spec: {{bmc: {{credentialsName: bmc}}}}}}
+        {IMAGE}: {{owners: [{HOST}]}}
+        "
+    ));
+    Arc::default()
+}
+
+fn simulate(scene: &Scene, machine: &Arc<Machine>) {
+    let (machine, hosts) = (machine.clone(), Operator::new("host-operator", "BareMetalHost"));
+    let hosts = hosts.finalizer(HOST_FINALIZER).managing("PreprovisioningImage");
+    scene.install(hosts.cleanup(move |cluster, _| machine.wipe(cluster)));
+    scene.install(Operator::new("image-operator", "PreprovisioningImage").finalizer(IMAGE_FINALIZER).guest());
+}
+
+fn delete_rack(scene: &Scene) {
+    scene.kubectl("delete namespace $ns-rack --wait=false").exits(0);
+    [HOST, LOGIN].into_iter().for_each(|name| {
+        let is_swept = || Ok(scene.admin().get(name)?.is_none_or(|it| it["metadata"]["deletionTimestamp"].is_string()));
+        scene.wait_until(&format!("{name} is deleted"), is_swept);
+    });
+}
+
+fn goes_in_order(scene: &Scene, machine: &Machine) {
+    delete_rack(scene);
+    wait_for_text(scene, "Namespace $ns-rack", "NamespaceContentRemaining");
+    assert!(can_boot(scene.admin()).unwrap(), "the host should keep its image and credentials");
+    println!("The namespace has been swept, and the host still has its image and credentials.");
+    machine.has_rebooted.store(true, SeqCst);
+    scene.wait_until_gone("Namespace $ns-rack");
+    assert!(machine.is_wiped.load(SeqCst), "the host should have been wiped");
+    println!("The host is wiped, and then all of it is gone.");
+}

@@ -69,7 +69,8 @@ impl Api {
 
     /// The events after `version` as `(type, object)`. It ends within seconds, so that a caller can stop.
     pub fn watch(&self, collection: &str, version: &str) -> Result<impl Iterator<Item = (String, Value)> + use<>> {
-        let path = format!("{collection}?watch=true&allowWatchBookmarks=true&timeoutSeconds=20&resourceVersion={version}");
+        let path =
+            format!("{collection}?watch=true&allowWatchBookmarks=true&timeoutSeconds=20&resourceVersion={version}");
         let stream = self.send("GET", &path, "application/json", None)?.into_body().into_reader();
         let events = Deserializer::from_reader(std::io::BufReader::new(stream)).into_iter::<Value>();
         Ok(events

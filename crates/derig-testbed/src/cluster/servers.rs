@@ -45,7 +45,8 @@ impl Servers {
     fn start_on([api_port, etcd_port, peer_port]: [u16; 3], authority: &Authority) -> Result<Self> {
         let url = format!("https://127.0.0.1:{api_port}");
         let admin = Api::with_certificate(&url, authority, &authority.user("admin", Some("system:masters"))?)?;
-        let mut servers = Self { admin, sandbox: Sandbox::new()?, processes: Mutex::default(), api_flags: String::new() };
+        let mut servers =
+            Self { admin, sandbox: Sandbox::new()?, processes: Mutex::default(), api_flags: String::new() };
         servers.write_credentials(&url, authority)?;
 
         let etcd = format!("http://127.0.0.1:{etcd_port}");

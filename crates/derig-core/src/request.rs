@@ -113,6 +113,8 @@ pub struct History {
     pub first_new: Option<Id>,
     /// What this run has deleted.
     pub deleted: HashSet<Id>,
+    /// Those of them of which the server has not said that it was this run's DELETE that took them.
+    pub unconfirmed: HashSet<Id>,
 }
 
 impl History {

@@ -210,7 +210,8 @@ fn is_of_a_successor(cluster: &Cluster, namespace: Option<Id>, id: Id) -> bool {
 fn stranger(cluster: &Cluster, named: &Named, id: Id) -> Option<String> {
     let (history, snapshot) = (cluster.history, cluster.snapshot);
     let is_first = named.listing.is_some() && snapshot.incarnations(&named.address).next() == Some(id);
-    let expected = (is_first || history.returns(snapshot, id) > 0) && named.address.kind != NAMESPACE;
+    let is_in_doubt = snapshot.incarnations(&named.address).any(|old| old < id && history.unconfirmed.contains(&old));
+    let expected = (is_first || (history.returns(snapshot, id) > 0 && !is_in_doubt)) && named.address.kind != NAMESPACE;
     (history.is_new(id) && !expected).then(|| format!("was made after the plan{}", by_creator(cluster, id)))
 }
 

@@ -1,6 +1,7 @@
 //! Requests to an API server: bounded in number and time, with errors that are safe to print.
 
 mod error;
+mod pauses;
 mod request;
 
 use std::io;
@@ -18,31 +19,32 @@ use tokio::sync::Semaphore;
 
 pub use self::error::Error;
 pub(crate) use self::error::cause;
+use self::pauses::Pauses;
 pub use self::request::{Request, path};
 
 /// A little over the API server's own limit, so that its explanation arrives first.
 const TIME_LIMIT: Duration = Duration::from_secs(65);
 const RETRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// A connection to one API server. Its clones share the bound on requests in flight.
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
     in_flight: Arc<Semaphore>,
+    pauses: Arc<Pauses>,
     time_limit: Duration,
 }
 
 impl Api {
     pub fn new(client: kube::Client, concurrency: usize) -> Self {
         let permits = concurrency.clamp(1, Semaphore::MAX_PERMITS);
-        Self { client, in_flight: Arc::new(Semaphore::new(permits)), time_limit: TIME_LIMIT }
+        Self { client, in_flight: Arc::new(Semaphore::new(permits)), pauses: Arc::default(), time_limit: TIME_LIMIT }
     }
 
     /// The same connection, under a bound of its own.
     pub fn apart(&self, concurrency: usize) -> Self {
-        Self { time_limit: self.time_limit, ..Self::new(self.client.clone(), concurrency) }
+        Self { in_flight: Self::new(self.client.clone(), concurrency).in_flight, ..self.clone() }
     }
 
     /// For libraries that make their own requests.
@@ -54,30 +56,32 @@ impl Api {
         Self { time_limit, ..self }
     }
 
-    /// Makes one attempt. The time limit starts once it is the request's turn.
+    /// Makes one attempt, after any `Retry-After` that its like was given. The time limit starts once it is the request's turn.
     pub async fn send<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
-        let body = {
+        let topic = request.topic();
+        let exchange = async {
             let _turn = self.in_flight.acquire().await.expect("the semaphore is never closed");
-            self.in_time(async { self.open(request).await?.collect_bytes().await.map_err(Error::transport) }).await?
+            self.in_time(async { self.open(request).await?.collect_bytes().await.map_err(Error::transport) }).await
         };
-        serde_json::from_slice(&body).map_err(Error::decode)
+        serde_json::from_slice(&self.pauses.observe(topic, exchange).await?).map_err(Error::decode)
     }
 
     /// Like [`send`](Self::send), with a few retries of transient errors. The request must be safe to repeat.
     pub async fn send_patiently<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
         for retry in 0..RETRIES {
             let pause = match self.send(request.clone()).await {
-                Err(error) if error.is_transient() => error.retry_after().unwrap_or(FIRST_PAUSE * (1 << retry)),
+                Err(error) if error.is_transient() => FIRST_PAUSE * (1 << retry),
                 settled => return settled,
             };
-            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+            tokio::time::sleep(pause).await;
         }
         self.send(request).await
     }
 
     /// The lines of a watch, one event each, until the server ends it. Adds `watch=true` to the request.
     pub async fn watch(&self, request: Request) -> Result<BoxStream<'static, Result<String, Error>>, Error> {
-        let body = self.in_time(self.open(request.watching())).await?;
+        let request = request.watching();
+        let body = self.pauses.observe(request.topic(), self.in_time(self.open(request))).await?;
         let lines = body.into_data_stream().map_err(io::Error::other).into_async_read().lines();
         Ok(lines.map_err(Error::transport).boxed())
     }

@@ -124,7 +124,7 @@ impl Requests<'_> {
     fn write(&self, run: &Run, id: Id, write: &Write) -> impl Future<Output = Reply> + use<> {
         let (api, object) = (self.api.clone(), &run.snapshot()[id]);
         let (kind, is_aggregated) = (kind_of(run, object.kind()), run.snapshot().is_aggregated(object.kind()));
-        let prepared = Prepared::new(&kind, object, write, false);
+        let prepared = Prepared::new(&kind, object, write, false).doubting_absence(run.is_named(id));
         let to_save = matches!(write, Write::RemoveFinalizer(name) if name != PIN)
             .then(|| (self.record.cloned(), object.clone()));
         async move {

@@ -1,5 +1,6 @@
 //! Getting a planner the reads and dry runs that it asks for.
 
+use derig_core::builtin::DEPENDENCY_RULE;
 use derig_core::denial::Denial;
 use derig_core::identity::{Address, GroupKind};
 use derig_core::kinds::{Kind, Kinds};
@@ -7,7 +8,7 @@ use derig_core::plan::{self, Next, Plan, Planner};
 use derig_core::probes::Probe;
 use derig_core::request::Request as Wish;
 use derig_core::run::Write;
-use derig_core::snapshot::{Detail, Id, Read, Snapshot};
+use derig_core::snapshot::{Detail, Failure, Id, Read, Snapshot};
 use derig_core::target::{Named, Selection};
 use futures::future::join_all;
 
@@ -19,6 +20,8 @@ use crate::writes::{Prepared, review_deletion};
 pub enum Error {
     #[error("lost the connection to the cluster while reading {kind}: {error}")]
     Unreachable { kind: GroupKind, error: api::Error },
+    #[error("the API server failed to read {kind}, so the order cannot be known: {problem}")]
+    Unreadable { kind: GroupKind, problem: String },
     #[error("the selector cannot be used on {kind}: {error}")]
     Selector { kind: GroupKind, error: api::Error },
     #[error(transparent)]
@@ -63,7 +66,7 @@ pub async fn select(api: &Api, kinds: &Kinds, selections: Vec<Selection>, wish: 
 pub async fn plan(api: &Api, planner: &mut Planner) -> Result<Plan, Error> {
     loop {
         match planner.advance()? {
-            Next::Plan(plan) => return Ok(*plan),
+            Next::Plan(plan) => return blind_spot(&planner.snapshot).map_or(Ok(*plan), Err),
             Next::Read(wanted) => read_into(api, &mut planner.snapshot, wanted).await?,
             Next::Probe(probes) => {
                 let verdicts = join_all(probes.iter().map(|it| probe(api, &planner.snapshot, it))).await;
@@ -71,6 +74,21 @@ pub async fn plan(api: &Api, planner: &mut Planner) -> Result<Plan, Error> {
             }
         }
     }
+}
+
+/// A read that the API server itself failed. What it would have shown may be a rule, a controller or a child.
+///
+/// The planner copes with a product's dead API or conversion webhook, which may stay dead.
+fn blind_spot(snapshot: &Snapshot) -> Option<Error> {
+    snapshot.reads().find_map(|(read, outcome)| {
+        let Err(Failure::Broken(problem)) = outcome else { return None };
+        let has_one_version = snapshot.kinds.get(&read.kind)?.versions.len() == 1;
+        let needs_no_product = read.kind.is_builtin()
+            || read.kind == DEPENDENCY_RULE
+            || (snapshot.crd_of(&read.kind).is_some() && has_one_version && !problem.contains("conversion webhook"));
+        (needs_no_product && snapshot.covering(read).is_none())
+            .then(|| Error::Unreadable { kind: read.kind.clone(), problem: problem.clone() })
+    })
 }
 
 pub(crate) async fn read_into(api: &Api, snapshot: &mut Snapshot, wanted: Vec<Read>) -> Result<(), Error> {

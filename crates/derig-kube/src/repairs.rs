@@ -19,6 +19,8 @@ pub enum Setback {
     /// The object has changed since it was read, so the repair may no longer be the right one.
     Outdated,
     Failed(String),
+    /// The request met a fault, so the repair may have been made or not.
+    Uncertain(String),
 }
 
 /// Saves the object, and then changes it.
@@ -72,6 +74,6 @@ fn settled(reply: Reply) -> Result<(), Setback> {
         Reply::Gone | Reply::Changed(_) => Ok(()),
         Reply::Unclear => Err(Setback::Outdated),
         Reply::Denied(denial) => Err(Setback::Failed(denial.message)),
-        Reply::Failed { message, .. } => Err(Setback::Failed(message)),
+        Reply::Failed { message, .. } => Err(Setback::Uncertain(message)),
     }
 }

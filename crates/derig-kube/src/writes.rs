@@ -16,6 +16,7 @@ pub(crate) struct Prepared {
     request: Request,
     decoder: Decoder,
     is_deletion: bool,
+    doubts_absence: bool,
 }
 
 impl Prepared {
@@ -44,20 +45,31 @@ impl Prepared {
             )
         };
         let is_deletion = matches!(write, Write::Delete { .. });
-        Self { request: request.metadata_only(), decoder: Decoder::new(kind, Detail::Metadata), is_deletion }
+        Self {
+            request: request.metadata_only(),
+            decoder: Decoder::new(kind, Detail::Metadata),
+            is_deletion,
+            doubts_absence: false,
+        }
     }
 
     /// A merge patch, which brings its own preconditions.
     pub fn edit(kind: &Kind, object: &Object, patch: Value) -> Self {
         let request = Request::merge_patch(path(kind, object.namespace(), Some(object.name())), patch);
         let request = request.query("fieldManager", "derig").metadata_only();
-        Self { request, decoder: Decoder::new(kind, Detail::Metadata), is_deletion: false }
+        Self { request, decoder: Decoder::new(kind, Detail::Metadata), is_deletion: false, doubts_absence: false }
+    }
+
+    /// Has a DELETE that finds nothing count as a lost race, so that a namesake is not thought to have come back.
+    pub fn doubting_absence(self, doubts: bool) -> Self {
+        Self { doubts_absence: doubts && self.is_deletion, ..self }
     }
 
     /// One attempt. An aggregated API's word that an object has gone is not taken.
     pub async fn send(self, api: &Api, is_aggregated: bool) -> Reply {
         let answer = match api.send::<Value>(self.request.clone()).await {
             Ok(answer) => answer,
+            Err(error) if self.doubts_absence && error.is_not_found() => return Reply::Unclear,
             Err(error) => return reply_to(error),
         };
         match self.object_in(&answer) {

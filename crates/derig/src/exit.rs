@@ -65,7 +65,7 @@ impl From<connect::Error> for Failure {
 
 impl From<planning::Error> for Failure {
     fn from(error: planning::Error) -> Self {
-        let is_unreachable = matches!(error, planning::Error::Unreachable { .. });
+        let is_unreachable = matches!(error, planning::Error::Unreachable { .. } | planning::Error::Unreadable { .. });
         Self::new(if is_unreachable { Status::Unreachable } else { Status::BadInput }, error)
     }
 }

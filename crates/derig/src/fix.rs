@@ -2,7 +2,7 @@
 
 mod mending;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use derig_core::diagnosis::{Cause, Change, Diagnosis, Options, Repair};
@@ -38,6 +38,8 @@ struct Fix<'a> {
     agreed: HashSet<String>,
     /// What has been done, or has failed, and is still called for.
     tried: HashSet<String>,
+    /// How many faults each repair has met.
+    faults: HashMap<String, u32>,
     changed_at: Option<Instant>,
     /// What the latest look found.
     diagnosis: Diagnosis,
@@ -61,22 +63,22 @@ pub async fn fix(cli: &Cli, args: &FixArgs) -> Result<Status, Failure> {
         grants: Grants::default(),
         agreed: HashSet::new(),
         tried: HashSet::new(),
+        faults: HashMap::new(),
         changed_at: None,
         diagnosis: Diagnosis::default(),
         began: Instant::now(),
     };
     render::print(&render::heading(cli.output, &fix.origin));
     let leftovers = grants::revoke_leftovers(&fix.api, &selected.kinds).await;
-    fix.report_revoked(leftovers, "that an earlier run left behind");
+    let mut is_tidy = fix.report_revoked(leftovers, "that an earlier run left behind");
 
     let ending = tokio::select! {
         ending = fix.rounds() => ending,
         () = interruption() => Ok(Ending::Interrupted),
     };
-    let mut is_tidy = true;
     if fix.grants.may_exist() {
         let own = fix.grants.revoke(&fix.api, &selected.kinds).await;
-        is_tidy = fix.report_revoked(own, "of this run");
+        is_tidy &= fix.report_revoked(own, "of this run");
     }
     // The other statuses promise that nothing was changed.
     let has_changed = fix.changed_at.is_some();

@@ -84,6 +84,10 @@ impl Run {
                 // Another product's API may fail just because the teardown has rightly removed its backend.
                 if has_members || read.kind.is_builtin() {
                     fault = Some(format!("{} cannot be read: {error}", read.kind));
+                    // A failure on record is not asked for again, and the plan would go on without it.
+                    if batch.purpose == Purpose::Survey {
+                        continue;
+                    }
                 }
             }
             if batch.purpose == Purpose::Relist {
@@ -99,19 +103,26 @@ impl Run {
             }
         }
         match batch.purpose {
-            Purpose::Survey => self.is_surveying = false,
+            Purpose::Survey => {
+                self.is_surveying = false;
+                self.note_read_fault(now, fault);
+            }
             Purpose::Inspect(id) => self.note_answer(id),
             Purpose::Refresh(_) | Purpose::Verify => self.finish_rereading(now, batch.purpose, fault),
             Purpose::Relist | Purpose::CatchUp => {}
         }
     }
 
-    fn finish_rereading(&mut self, now: Duration, purpose: Purpose, fault: Option<String>) {
-        self.is_rereading = false;
+    fn note_read_fault(&mut self, now: Duration, fault: Option<String>) {
         if let Some(message) = fault.clone().filter(|_| self.read_fault.is_none()) {
             self.report(Event::Notice { message: format!("{message}; trying again") });
         }
         self.read_fault = fault.map(|message| (message, now + LONGEST_PAUSE));
+    }
+
+    fn finish_rereading(&mut self, now: Duration, purpose: Purpose, fault: Option<String>) {
+        self.is_rereading = false;
+        self.note_read_fault(now, fault);
         match purpose {
             _ if self.read_fault.is_some() => {}
             Purpose::Refresh(began) => {
@@ -145,8 +156,22 @@ impl Run {
         }
     }
 
+    /// After a DELETE that may have done nothing, a namesake could be a stranger.
+    fn note_doubt(&mut self, id: Id, reply: &Reply) {
+        let (snapshot, unconfirmed) = (&self.planner.snapshot, &mut self.planner.history.unconfirmed);
+        let is_news = match reply {
+            Reply::Failed { .. } => unconfirmed.insert(id),
+            Reply::Gone | Reply::Changed(_) => unconfirmed.remove(&id),
+            Reply::Unclear | Reply::Denied(_) => false,
+        };
+        self.is_outdated |= is_news && snapshot.at(&snapshot[id].address) != Some(id);
+    }
+
     fn take_in_write(&mut self, now: Duration, id: Id, write: Write, reply: Reply) {
         self.note_answer(id);
+        if matches!(write, Write::Delete { .. }) {
+            self.note_doubt(id, &reply);
+        }
         match reply {
             Reply::Gone => self.bury(now, id),
             Reply::Changed(object) => {

@@ -22,6 +22,7 @@ use crate::denial::{Denial, Denier};
 use crate::graph::NodeId;
 use crate::plan::report::{Note, Report};
 use crate::plan::{Next, Plan, Planner};
+use crate::scope::Why;
 use crate::snapshot::{Id, Read, Snapshot};
 use crate::survey::widest;
 
@@ -119,6 +120,11 @@ impl Run {
         &self.planner.snapshot
     }
 
+    /// Whether the object is in the target by its name.
+    pub fn is_named(&self, id: Id) -> bool {
+        self.plan.scope.members.get(&id).is_some_and(|member| matches!(member.why, Why::Named | Why::Listed))
+    }
+
     pub fn has_ended(&self) -> bool {
         self.ending.is_some()
     }
@@ -128,7 +134,7 @@ impl Run {
         if self.settings.timeout.is_some_and(|timeout| now >= timeout) {
             self.end(Ending::TimedOut);
         }
-        if self.is_outdated && !self.is_surveying && !self.has_ended() {
+        if self.is_outdated && !self.is_surveying && !self.has_ended() && self.may_read(now) {
             self.replan();
         }
         if !self.is_outdated && !self.has_ended() {
@@ -150,6 +156,10 @@ impl Run {
 
     fn read(&mut self, reads: Vec<Read>, purpose: Purpose) {
         self.commands.push(Command::Read(Batch { reads, horizon: self.snapshot().next_id(), purpose }));
+    }
+
+    fn may_read(&self, now: Duration) -> bool {
+        self.read_fault.as_ref().is_none_or(|(_, retry_at)| now >= *retry_at)
     }
 
     fn replan(&mut self) {
@@ -293,7 +303,7 @@ impl Run {
     }
 
     fn reread(&mut self, now: Duration, purpose: Purpose) {
-        if self.is_rereading || self.read_fault.as_ref().is_some_and(|(_, retry_at)| now < *retry_at) {
+        if self.is_rereading || !self.may_read(now) {
             return;
         }
         let snapshot = self.snapshot();

@@ -77,6 +77,11 @@ impl Request {
         self.query("watch", "true")
     }
 
+    /// What a request has in common with its repetitions.
+    pub(super) fn topic(&self) -> String {
+        format!("{} {} {}", self.method, self.path, self.query.iter().any(|(key, _)| key == "watch"))
+    }
+
     pub(super) fn into_http(self) -> Result<http::Request<Body>, http::Error> {
         let mut uri = self.path;
         for (position, (key, value)) in self.query.iter().enumerate() {

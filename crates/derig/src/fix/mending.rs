@@ -19,6 +19,9 @@ use crate::args::Output;
 use crate::exit::{Failure, Status};
 use crate::{consent, render};
 
+/// How often a repair is sent while it meets faults.
+const ATTEMPTS: u32 = 3;
+
 impl Fix<'_> {
     /// True if anything was changed.
     pub(super) async fn mend(&mut self, snapshot: &Snapshot, repairs: &[Repair]) -> Result<bool, Failure> {
@@ -42,7 +45,9 @@ impl Fix<'_> {
         for (account, granted) in grants {
             let objects: Vec<_> = granted.iter().map(|(_, object)| *object).collect();
             let result = self.grants.make(&self.api, &snapshot.kinds, account, &objects).await;
-            let result = result.map_err(|error| Setback::Failed(error.to_string()));
+            let result = result.map_err(|error| {
+                (if error.is_transient() { Setback::Uncertain } else { Setback::Failed })(error.to_string())
+            });
             results.extend(granted.into_iter().map(|(repair, _)| (repair, result.clone())));
         }
         self.record = Some(record);
@@ -52,9 +57,15 @@ impl Fix<'_> {
         let mut events = Vec::new();
         for (repair, result) in results.into_iter().filter(|(_, result)| *result != Err(Setback::Outdated)) {
             let (object, action) = (repair.object.clone(), repair.action.clone());
-            self.tried.insert(repair.identity());
+            let faults = self.faults.entry(repair.identity()).or_default();
+            *faults += u32::from(matches!(result, Err(Setback::Uncertain(_))));
+            if !matches!(result, Err(Setback::Uncertain(_))) || *faults >= ATTEMPTS {
+                self.tried.insert(repair.identity());
+            }
             events.push(match result {
-                Err(Setback::Failed(message)) => Event::NotRepaired { object, action, message },
+                Err(Setback::Failed(message) | Setback::Uncertain(message)) => {
+                    Event::NotRepaired { object, action, message }
+                }
                 _ => Event::Repaired { object, action },
             });
         }

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -19,7 +20,9 @@ impl Stage {
     pub fn start(derig: &Path) -> Result<Self> {
         let cluster = Cluster::start()?;
         let home = Scene::on(cluster.clone(), "derig-system");
-        home.write("crds.yaml", &home.spawn(derig, "manifests --crds-only").finish().exits(0).stdout);
+        // Not by the scene, which would print them.
+        let crds = Command::new(derig).args(["manifests", "--crds-only"]).output()?;
+        home.write("crds.yaml", &String::from_utf8(crds.stdout)?);
         home.kubectl("create -f crds.yaml").exits(0);
         home.kubectl("wait --for=condition=Established -f crds.yaml").exits(0);
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;

@@ -47,8 +47,9 @@ fn build_derig() -> Result<PathBuf> {
     env::vars_os()
         .filter(|(name, _)| name.to_str().is_some_and(is_inherited))
         .for_each(|(name, _)| _ = cargo.env_remove(name));
+    // With the example, the dependencies have the features with which they were just built.
     let build = cargo
-        .args(["build", "--package", "derig", "--message-format", "json-render-diagnostics"])
+        .args(["build", "--bin", "derig", "--example", "demo", "--message-format", "json-render-diagnostics"])
         .stderr(Stdio::inherit())
         .output()?;
     ensure!(build.status.success(), "derig did not build");

@@ -28,7 +28,8 @@ pub(crate) const ORDER_ONLY: &str = "derig.dev/order-only";
 /// Rules that may share a file with DependencyRules, and say nothing about order.
 const OTHER_KINDS: [&str; 2] = [restore::KIND, crate::cleanup::CLEANUP_RULE.1];
 /// The Go durations that a CRD lets through: units from the greatest down, and a fraction only on the last.
-pub(crate) const DURATION: &str = r"^(0|([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?[0-9]{1,6}(\.[0-9]{1,3})?(h|m|s|ms))$";
+pub(crate) const DURATION: &str =
+    r"^(0|([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?[0-9]{1,6}(\.[0-9]{1,3})?(h|m|s|ms))$";
 
 /// What `needs` matches must outlive each `user` that wants it.
 #[derive(Clone, Debug)]

@@ -30,15 +30,15 @@ pub mod executor;
 #[doc(hidden)]
 pub mod follow;
 #[doc(hidden)]
-pub mod guard;
-#[doc(hidden)]
 pub mod grants;
+#[doc(hidden)]
+pub mod guard;
 #[doc(hidden)]
 pub mod helm;
 #[doc(hidden)]
-pub mod inquiry;
-#[doc(hidden)]
 pub mod hold;
+#[doc(hidden)]
+pub mod inquiry;
 #[doc(hidden)]
 pub mod live;
 #[doc(hidden)]

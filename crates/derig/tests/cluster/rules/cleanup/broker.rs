@@ -9,14 +9,17 @@ use super::{Cleanups, example, provision, provisioned};
 #[test]
 fn no_faulty_reply_passes_for_done_and_none_leaks_the_password() {
     let scene = ruled_scene();
-    let (broker, elsewhere) = (provision(&scene), scene.broker());
-    let mut rule = example("instances", broker.url(), json!({}));
-    rule["spec"]["serviceBroker"]["timeout"] = json!("3s");
+    let (broker, mute, elsewhere) = (provision(&scene), scene.broker(), scene.broker());
+    mute.script(vec![Broker::SILENCE.to_owned(); 100]);
+    let mut rule = example("instances", mute.url(), json!({}));
+    rule["spec"]["serviceBroker"]["timeout"] = json!("200ms");
     scene.enforce_cleanup(&rule);
+    scene.remove("Instance cache");
+    scene.wait_for_record("cache", "no answer within 200ms");
+
     let soon = |status: &str, body: &str| Broker::reply(&format!("{status}\nRetry-After: 1"), body);
     let echo = json!({"error": Broker::PASSWORD, "description": Broker::PASSWORD}).to_string();
     let faults = [
-        Broker::SILENCE.to_owned(),
         soon("500", &echo),
         soon("422", r#"{"error": "ConcurrencyError"}"#),
         soon("404", "{}"),
@@ -29,11 +32,11 @@ fn no_faulty_reply_passes_for_done_and_none_leaks_the_password() {
         Broker::reply("429\nRetry-After: 500", "{}"),
     ];
     broker.script(faults);
+    scene.submit(&example("instances", broker.url(), json!({})));
 
-    scene.remove("Instance cache");
-    let record = scene.wait_for_record("cache", "429");
+    let record = scene.wait_for_record("cache", "answered 429");
     let methods: Vec<String> = broker.requests().iter().map(|it| it[..3].to_owned()).collect();
-    assert_eq!(methods.join(" "), "DEL DEL DEL DEL DEL DEL DEL DEL GET GET DEL");
+    assert_eq!(methods.join(" "), "DEL DEL DEL DEL DEL DEL DEL GET GET DEL");
     let time = |field: &str| record["status"][field].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     assert!(time("nextAttempt").duration_since(time("owedSince")).as_secs() >= 500);
     assert!(elsewhere.requests().is_empty());

@@ -5,6 +5,8 @@
 
 mod error;
 mod follow;
+#[cfg(test)]
+mod fuzz;
 mod hook;
 mod probe;
 mod record;

@@ -1,0 +1,180 @@
+//! Generated teardowns.
+
+use derig_testbed::faults::Dice;
+use derig_testbed::{Departures, Helm, Operator, Scene};
+
+use crate::stage::{GROUP, play};
+use crate::trial::{Swap, until_done};
+
+pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    Names,
+    Selector,
+    Manifest,
+    Release,
+    Namespace,
+    Owner,
+}
+
+/// Objects by their kinds, and which must be gone before which is deleted.
+#[derive(Debug)]
+pub struct Shape {
+    pub target: Target,
+    pub kinds: Vec<&'static str>,
+    /// An edge from a Bucket to a Secret is a reference, and any other an annotation.
+    pub edges: Vec<(usize, usize)>,
+    pub swapped: Option<usize>,
+    /// A release has hooks, and a manifest has a CRD with an instance.
+    pub has_extras: bool,
+}
+
+impl Shape {
+    fn generate(seed: u64) -> Self {
+        use Target::*;
+        let mut dice = Dice::new(seed, "shape");
+        let target =
+            dice.pick(&[Names, Selector, Selector, Manifest, Manifest, Release, Namespace, Namespace, Owner, Owner]);
+        let kinds: Vec<_> = (0..3 + dice.below(3)).map(|_| dice.pick(&["ConfigMap", "Secret", "Bucket"])).collect();
+        let pairs = (0..kinds.len()).flat_map(|needed| (0..needed).map(move |user| (user, needed)));
+        // derig takes an annotation on an owned object for a copy of its owner's.
+        let counts =
+            |&(user, needed): &(usize, usize)| target != Owner || (kinds[user], kinds[needed]) == ("Bucket", "Secret");
+        let edges = pairs.filter(counts).filter(|_| target == Owner || dice.chance(30)).collect();
+        let swapped = Some(dice.below(kinds.len())).filter(|&at| kinds[at] != "Bucket" && dice.chance(70));
+        Self { target, kinds, edges, swapped, has_extras: dice.chance(60) }
+    }
+
+    fn name(&self, at: usize) -> String {
+        format!("{} part-{at}", self.kinds[at])
+    }
+
+    fn object(&self, at: usize) -> String {
+        let needed = self.edges.iter().filter(|(user, _)| *user == at).map(|&(_, needed)| needed);
+        let (logins, declared): (Vec<_>, Vec<_>) =
+            needed.partition(|&needed| (self.kinds[at], self.kinds[needed]) == ("Bucket", "Secret"));
+        let mut fields = vec!["labels: {doomed: 'yes'}".to_owned()];
+        if !logins.is_empty() {
+            let references: Vec<_> = logins.iter().map(|it| format!("{{secretRef: {{name: part-{it}}}}}")).collect();
+            fields.push(format!("spec: {{logins: [{}]}}", references.join(", ")));
+        }
+        if !declared.is_empty() {
+            let group = |it: usize| if self.kinds[it] == "Bucket" { GROUP } else { "" };
+            let address = |&it: &usize| format!("{}/namespaces/$ns/{}/part-{it}", group(it), self.kinds[it]);
+            let addresses: Vec<_> = declared.iter().map(address).collect();
+            fields.push(format!("annotations: {{{DEPENDS_ON}: '{}'}}", addresses.join(",")));
+        }
+        fields.extend((self.target == Target::Owner).then(|| "owners: [ConfigMap owner]".to_owned()));
+        format!("{}: {{{}}}", self.name(at), fields.join(", "))
+    }
+}
+
+/// A shape in a cluster, and how it must end.
+pub struct Teardown {
+    pub line: String,
+    pub swap: Swap,
+    /// Whether the namesake, which has neither label nor owner, is in the target.
+    takes_namesake: bool,
+    doomed: Vec<String>,
+    bystanders: Vec<&'static str>,
+    order: Vec<Departures>,
+    hooks: &'static [&'static str],
+}
+
+/// It cannot clean up without the Secrets that a Bucket names.
+pub fn operator() -> Operator {
+    Operator::new("bucket-operator", "Bucket").confined().cleanup(|client, bucket| {
+        let logins = bucket["spec"]["logins"].as_array().into_iter().flatten();
+        let mut names = logins.filter_map(|login| login["secretRef"]["name"].as_str());
+        names.try_fold(true, |found, name| Ok(found && client.exists(&format!("Secret {name}"))?))
+    })
+}
+
+impl Teardown {
+    pub fn set_up(scene: &Scene, shape: &Shape) -> Self {
+        use Target::*;
+        let (target, all) = (shape.target, 0..shape.kinds.len());
+        let mut doomed: Vec<String> = all.clone().map(|at| shape.name(at)).collect();
+        let mut edges: Vec<String> =
+            shape.edges.iter().map(|&(a, b)| format!("{}, {}", doomed[a], doomed[b])).collect();
+        let mut bystanders = vec![if target == Namespace { "ConfigMap default/$ns-spare" } else { "ConfigMap spare" }];
+        scene.apply(&format!("{}: {{}}", bystanders[0]));
+        scene.start_manifest();
+        if shape.kinds.contains(&"Bucket") {
+            scene.install(operator());
+            let workings = ["Deployment bucket-operator", "RoleBinding $ns-bucket-operator"];
+            if matches!(target, Manifest | Namespace) {
+                let buckets = doomed.iter().filter(|name| name.starts_with("Bucket "));
+                edges.extend(buckets.flat_map(|bucket| workings.map(|needed| format!("{bucket}, {needed}"))));
+                doomed.extend(workings.map(String::from));
+            } else {
+                scene.apply("Bucket spare: {}");
+                bystanders.extend(workings.into_iter().chain(["Bucket spare"]));
+            }
+        }
+        let mut objects: Vec<String> = all.clone().map(|at| shape.object(at)).collect();
+        if target == Owner {
+            objects.insert(0, "ConfigMap owner: {}".into());
+        }
+        if target == Manifest && shape.has_extras {
+            objects.push("CRD Gadget: {}\nGadget one: {}".into());
+            doomed.extend(["Gadget one", "CRD Gadget"].map(String::from));
+            edges.push("Gadget one, CRD Gadget".into());
+        }
+        let hooks: &[&str] = if target == Release && shape.has_extras { &["pre-delete", "post-delete"] } else { &[] };
+        objects.extend(hooks.iter().map(|hook| format!("Job {hook}: {{annotations: {{helm.sh/hook: {hook}}}}}")));
+        if target == Release {
+            scene.write_chart(&[&objects.join("\n")]);
+            scene.helm(Helm::V4, "install shop chart --disable-openapi-validation").exits(0);
+        } else {
+            scene.apply(&objects.join("\n"));
+        }
+        scene.save_manifest("install.yaml");
+
+        let (spelling, head) = match target {
+            Names => (all.map(|at| format!("{}/part-{at} ", shape.kinds[at])).collect(), None),
+            Selector => ("configmaps,secrets,buckets -l doomed=yes".to_owned(), None),
+            Manifest => ("-f install.yaml".into(), None),
+            Release => ("--helm-release shop".into(), Some("Secret sh.helm.release.v1.shop.v1")),
+            Namespace => ("namespace $ns".into(), Some("Namespace $ns")),
+            Owner => ("configmap owner".into(), Some("ConfigMap owner")),
+        };
+        doomed.extend(head.map(String::from));
+        Self {
+            line: format!("delete {spelling} --timeout 2m"),
+            swap: shape.swapped.map_or_else(Swap::none, |at| Swap::of(scene, &shape.name(at), "{}")),
+            takes_namesake: !matches!(target, Selector | Owner),
+            order: edges.iter().map(|edge| scene.watch(edge)).collect(),
+            doomed,
+            bystanders,
+            hooks,
+        }
+    }
+
+    /// For the moment at which derig has said that it is done.
+    pub fn judge(self, scene: &Scene) {
+        let stranger = self.swap.namesake().filter(|_| !self.takes_namesake);
+        self.doomed.iter().filter(|name| Some(name.as_str()) != stranger).for_each(|name| scene.assert_gone(name));
+        self.bystanders.iter().copied().chain(stranger).for_each(|name| scene.assert_intact(name));
+        scene.assert_no_leak();
+        // A hook may run again after a kill, as under Helm.
+        let mut jobs = scene.finished_jobs();
+        jobs.dedup();
+        assert_eq!(jobs, self.hooks, "the hooks that ran");
+        self.order.into_iter().for_each(Departures::assert_in_order);
+    }
+}
+
+#[test]
+fn seeds() {
+    play("delete", &[0, 1, 2, 3], |scene, seed| {
+        let shape = Shape::generate(seed);
+        println!("{}: {shape:?}", scene.text("$ns"));
+        let teardown = Teardown::set_up(scene, &shape);
+
+        until_done(scene, seed, &teardown.line, teardown.swap.policy.clone());
+
+        teardown.judge(scene);
+    });
+}

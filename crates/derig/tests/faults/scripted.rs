@@ -1,0 +1,196 @@
+//! One chosen fault at a time.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use derig_testbed::faults::Fault;
+
+use crate::delete::{Shape, Target, Teardown, operator};
+use crate::fix::orphaned_finalizer;
+use crate::rule_support::Rules;
+use crate::rules::dependency;
+use crate::stage::{STAGE, Stage, binary};
+use crate::trial::{Swap, attempt};
+
+#[test]
+fn no_request_is_repeated_before_its_retry_after() {
+    let scene = STAGE.scene("throttled");
+    scene.apply("Secret slow: {finalizers: [example.com/slow]}");
+    let calls = Arc::new(Mutex::new(HashMap::<String, Vec<Instant>>::new()));
+    let (seen, admin) = (calls.clone(), scene.admin().clone());
+
+    let run = attempt(&scene, "delete secret slow", move |call| {
+        let mut seen = seen.lock().unwrap();
+        let times = seen.entry(call.key()).or_default();
+        if call.is_watch() && !times.is_empty() {
+            admin.patch("Secret slow", "metadata: {finalizers: null}").unwrap();
+        }
+        times.push(Instant::now());
+        (times.len() == 1 && (call.path == "/apis" || call.path.contains("/secrets"))).then_some(Fault::Status(429))
+    });
+
+    assert_eq!(run.code(), Some(0));
+    let (calls, secrets) = (calls.lock().unwrap(), "/api/v1/namespaces/throttled/secrets");
+    let throttled = ["GET /apis", "GET %", "GET % (watch)", "DELETE %/slow (dry)", "DELETE %/slow"];
+    let pause = |key: &str| calls.get(&key.replace('%', secrets)).map(|times| times[1] - times[0]).unwrap();
+    let hasty = throttled.into_iter().filter(|key| pause(key) < Duration::from_secs(1));
+    assert_eq!(hasty.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn nothing_is_deleted_while_what_gives_the_order_cannot_be_read() {
+    let scene = STAGE.scene("blind");
+    scene.install(operator());
+    scene.apply("Bucket photos: {}");
+
+    for (kind, code) in [("/dependencyrules", 401), ("/buckets", 500), ("/rolebindings", 503)] {
+        let line = "delete bucket/photos deployment/bucket-operator";
+        let run = attempt(&scene, line, move |call| call.path.ends_with(kind).then_some(Fault::Status(code)));
+
+        assert_eq!((run.code(), run.written), (Some(4), Vec::new()), "{kind} answers {code}");
+    }
+}
+
+#[test]
+fn a_newcomer_is_not_deleted_until_what_it_needs_could_be_read() {
+    let scene = STAGE.scene("newcomer");
+    let kinds = vec!["Bucket", "Secret"];
+    let shape = Shape { target: Target::Owner, kinds, edges: vec![(0, 1)], swapped: None, has_extras: false };
+    let teardown = Teardown::set_up(&scene, &shape);
+    let (admin, reads) = (scene.admin().clone(), Arc::new(AtomicUsize::new(0)));
+    let counted = reads.clone();
+
+    let run = attempt(&scene, &teardown.line, move |call| {
+        if call.is_write() && call.path.ends_with("/part-0") {
+            admin.apply("Bucket late: {owners: [ConfigMap owner], finalizers: [$group/cleanup]}").unwrap();
+        }
+        // As many as one read's retries.
+        let is_read = call.method == "GET" && call.path.ends_with("/late");
+        (is_read && counted.fetch_add(1, Ordering::Relaxed) < 5).then_some(Fault::Status(500))
+    });
+
+    run.outcome.unwrap().exits(0).mentions(&["trying again"]);
+    assert!(reads.load(Ordering::Relaxed) > 5);
+    scene.assert_gone("Bucket late");
+    teardown.judge(&scene);
+}
+
+#[test]
+fn fix_repeats_a_repair_that_met_a_fault_and_admits_that_it_may_have_been_made() {
+    let scene = STAGE.scene("unanswered");
+    let (snag, writes) = (orphaned_finalizer(&scene), AtomicUsize::new(0));
+
+    let run = attempt(&scene, &format!("fix {}", snag.words), move |call| {
+        match (writes.fetch_add(call.is_write().into(), Ordering::Relaxed), call.is_write()) {
+            (0, true) | (2.., _) => Some(Fault::Cut),
+            (1, true) => Some(Fault::LoseReply),
+            _ => None,
+        }
+    });
+
+    assert_eq!((run.code(), run.written.len()), (Some(1), 1));
+    (snag.judge)(&scene);
+}
+
+#[test]
+fn fix_is_not_done_while_a_killed_run_may_have_left_a_grant() {
+    let scene = STAGE.scene("leftovers");
+
+    let run = attempt(&scene, "fix secret/absent", |call| call.query.contains("temporary-grant").then_some(Fault::Cut));
+
+    run.outcome.unwrap().exits(1).mentions(&["may still be in force"]);
+}
+
+#[test]
+fn a_namesake_of_an_object_that_somebody_else_deleted_is_left() {
+    let scene = STAGE.scene("namesake-404");
+    scene.apply("Secret login: {}");
+    let (admin, stage) = (scene.admin().clone(), Mutex::new(0));
+
+    let run = attempt(&scene, "delete secret login", move |call| {
+        let mut stage = stage.lock().unwrap();
+        match *stage {
+            0 if call.is_write() => admin.delete("Secret login").unwrap(),
+            1 => admin.apply("Secret login: {}").unwrap(),
+            _ => return None,
+        }
+        *stage += 1;
+        None
+    });
+
+    run.outcome.unwrap().exits(1).mentions(&["was made after the plan"]);
+    scene.assert_intact("Secret login");
+}
+
+#[test]
+fn a_watch_that_never_speaks_gives_no_false_done() {
+    let scene = STAGE.scene("silent");
+    scene.apply("Secret slow: {finalizers: [example.com/slow]}");
+    let silence = Fault::Stall(Duration::from_secs(60));
+
+    let run = attempt(&scene, "delete secret slow --timeout 3s", move |call| call.is_watch().then_some(silence));
+
+    run.outcome.unwrap().exits(1).mentions(&["example.com/slow"]);
+}
+
+#[test]
+fn a_namesake_is_not_taken_for_an_object_that_came_back_from_a_failed_delete() {
+    for (namespace, fault) in [("namesake-429", Fault::Status(429)), ("namesake-cut", Fault::Cut)] {
+        let scene = STAGE.scene(namespace);
+        scene.apply("Secret login: {labels: {doomed: 'yes'}}");
+        let swap = Swap::of(&scene, "Secret login", "{}").policy;
+        let is_first = AtomicBool::new(true);
+
+        let run = attempt(&scene, "delete secrets -l doomed=yes", move |call| {
+            swap(call).or((call.is_write() && is_first.swap(false, Ordering::Relaxed)).then_some(fault))
+        });
+
+        run.outcome.unwrap().exits(1).mentions(&["was made after the plan"]);
+        scene.assert_intact("Secret login");
+    }
+}
+
+#[test]
+fn a_second_run_is_not_done_while_a_child_of_the_gone_owner_is_left() {
+    let scene = STAGE.scene("ownerless");
+    scene.apply("{ConfigMap owner: {}, Secret child: {owners: [ConfigMap owner], finalizers: [example.com/slow]}}");
+    // As a run does that is killed after its first write.
+    scene.remove("ConfigMap owner");
+
+    let again = attempt(&scene, "delete configmap owner --timeout 3s", |_| None);
+
+    again.outcome.unwrap().exits(1).mentions(&["example.com/slow"]);
+}
+
+#[test]
+fn a_teardown_and_a_hold_outlast_a_restart_of_the_api_server() {
+    let stage = Stage::new();
+    let _controller = stage.base.start_controller(&format!("--listen {}", stage.base.service_address()));
+    let (scene, rule) = (stage.scene("restart"), dependency("Hold"));
+    scene.apply("{Image main: {}, Host user: {spec: {uses: main}}}");
+    scene.submit(&rule);
+    scene.wait_for_reason(&rule, "InForce");
+    scene.remove("Image main");
+    scene.start_manifest();
+    scene.install(operator());
+    scene.apply("{Secret login: {}, Bucket photos: {spec: {logins: [{secretRef: {name: login}}]}}}");
+    let everything = scene.save_manifest("install.yaml");
+    scene.pause_cleanups();
+    let derig = scene.spawn(binary(), "delete -f install.yaml --yes --timeout 0");
+    scene.wait_until_terminating("Bucket photos");
+
+    stage.cluster.restart_api_server().unwrap();
+
+    scene.assert_intact("Secret login, Deployment bucket-operator");
+    scene.resume_cleanups();
+    if derig.finish().code != Some(0) {
+        scene.spawn(binary(), "delete -f install.yaml --yes").finish().exits(0);
+    }
+    scene.assert_gone(&everything);
+    scene.assert_no_leak();
+    scene.assert_finalizers("Image main", &["hold.derig.dev/$ns-use"]);
+    scene.remove("Host user");
+    scene.wait_until_gone("Image main");
+}

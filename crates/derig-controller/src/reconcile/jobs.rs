@@ -22,6 +22,8 @@ const LONGEST_IN_FIGHT: Duration = Duration::from_secs(60);
 const FREE_ROUNDS: u32 = 5;
 /// A fight is over once this has passed, after the pause, with nothing to undo.
 const TRUCE: Duration = Duration::from_secs(10);
+/// A new rule may call for a mark on every object, and a job that only waits for its turn takes memory.
+const MOST_ACQUIRING: usize = 512;
 
 /// What a job is about. The texts are UIDs, but for the namespace of a release.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +98,7 @@ pub struct Jobs {
     running: JoinSet<(Key, Outcome)>,
     records: HashMap<Key, Record>,
     wake: Option<Instant>,
+    acquiring: usize,
 }
 
 impl Jobs {
@@ -104,6 +107,10 @@ impl Jobs {
     where
         F: Future<Output = Outcome> + 'static,
     {
+        let acquires = matches!(key, Key::Acquire(..));
+        if acquires && self.acquiring >= MOST_ACQUIRING && !self.records.contains_key(&key) {
+            return State::Pending;
+        }
         let (now, input) = (Instant::now(), Some(digest(input)));
         let record = self.records.entry(key.clone()).or_insert_with(|| Record::new(now));
         record.is_offered = true;
@@ -111,6 +118,7 @@ impl Jobs {
         let starts_at = if record.input == input { record.due_at } else { record.free_at };
         if !record.is_running && starts_at <= now {
             (record.is_running, record.input) = (true, input);
+            self.acquiring += usize::from(acquires);
             let job = job();
             self.running.spawn_local(async move { (key, job.await) });
         }
@@ -163,6 +171,7 @@ impl Jobs {
     }
 
     fn take_in(&mut self, (key, outcome): (Key, Outcome)) {
+        self.acquiring -= usize::from(matches!(key, Key::Acquire(..)));
         let record = self.records.get_mut(&key).expect("a running job keeps its record");
         if let Err(problem) = &outcome
             && record.fault.as_ref() != Some(problem)

@@ -2,6 +2,7 @@
 
 use super::case::{Case, Presence};
 use super::finding::{Cause, Change, Remedy};
+use super::records;
 use crate::builtin::{ACCOUNT, DAEMON_SET, LONG_RUNNING, PIN, POD};
 use crate::object::{Finalizer, Object, items};
 use crate::snapshot::{Detail, Id, Read};
@@ -18,7 +19,10 @@ pub fn examine(case: &mut Case, id: Id) {
             counted.iter().filter_map(|&workload| Some((workload, outage(case, workload)?))).collect();
         let own = outages.iter().find(|(workload, _)| Some(*workload) == sole);
         if counted.is_empty() {
-            without_controller(case, id, finalizer);
+            // derig's controller may run outside the cluster, and its record shows what it does.
+            if records::of(case, id, finalizer).is_none() {
+                without_controller(case, id, finalizer);
+            }
         } else if let Some((workload, (state, remedy))) =
             own.or(outages.first().filter(|_| outages.len() == counted.len()))
         {

@@ -9,6 +9,7 @@ mod dependencies;
 mod finding;
 mod pods;
 mod progress;
+mod records;
 mod repairs;
 mod subjects;
 mod users;

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::finding::{Cause, Change, Remedy};
+use super::records;
 use crate::builtin::{CRD, NAMESPACE, POD};
 use crate::holds::holder;
 use crate::object::{Object, items, strings};
@@ -107,7 +108,9 @@ pub fn report(case: &mut Case, id: Id) {
     );
     let culprit = sole.or(workers.first().copied().filter(|_| workers.len() == 1)).map(|it| &case.object(it).address);
     let rule = object.pending_finalizers().find_map(|it| holder(&it.name));
+    let record = finalizer.and_then(|finalizer| records::of(case, id, finalizer));
     let work = match (finalizer, rule) {
+        (Some(finalizer), _) if record.is_some() => format!("The finalizer {} is a CleanupRule's", finalizer.name),
         (Some(finalizer), _) => format!("The finalizer is {}", cluster.describe_finalizer(id, finalizer)),
         (_, Some(rule)) => format!("derig's controller has yet to release the hold of the rule {rule}"),
         _ if object.is(NAMESPACE) => {
@@ -125,19 +128,23 @@ pub fn report(case: &mut Case, id: Id) {
         _ => "Kubernetes has yet to remove it".to_owned(),
     };
     let (cause, state) = match is_stalled {
+        _ if record.is_some() => (Cause::ControllerWorking, "derig's controller retries until the clean-up succeeds"),
         true => {
             (Cause::ControllerStalled, "No fault was found, and there has been no sign of work for over ten minutes")
         }
         false => (Cause::ControllerWorking, "No fault was found: this looks like a healthy deletion in progress"),
     };
-    let remedy = match culprit {
-        Some(workload) => Remedy::run(
+    let remedy = match (record, culprit) {
+        (Some(record), _) => {
+            Remedy::run("Mend what its record reports", case.on("kubectl", "describe", &record.address, &[]))
+        }
+        (_, Some(workload)) => Remedy::run(
             if is_stalled { "Read the controller's log" } else { "Wait, or read the controller's log" },
             case.on("kubectl", "logs", workload, &[]),
         ),
-        None => Remedy::run("Nudge it, and wait", case.fix(id, &[])),
+        _ => Remedy::run("Nudge it, and wait", case.fix(id, &[])),
     };
-    let signs = signs(case, id);
+    let signs = record.map(records::sign).into_iter().chain(signs(case, id)).collect();
     let finding = case.find(cause, &object.address, culprit, format!("{work}. {state}"), remedy);
     finding.guess = culprit.is_some() && sole.is_none();
     finding.signs = signs;

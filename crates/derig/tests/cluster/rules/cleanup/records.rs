@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::super::support::{Rules, shared_address};
 use super::{Cleanups, example, provisioned, record_name};
+use crate::support::Derig;
 
 #[test]
 fn an_instance_whose_plan_is_gone_waits_until_it_is_deprovisioned() {
@@ -14,6 +15,8 @@ fn an_instance_whose_plan_is_gone_waits_until_it_is_deprovisioned() {
     scene.remove("Plan basic, Instance cache");
     scene.wait_for_record("cache", "InProgress");
     scene.assert_finalizers("Instance cache", &["cleanup.derig.dev/$ns-instances"]);
+    let why = scene.derig("why instances.$group cache").exits(1);
+    why.mentions(&["controller-working", "InProgress", "kubectl describe cleanuprecord"]).omits(&["--abandon"]);
     broker.set_busy(false);
 
     scene.wait_until_gone("Instance cache");

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use derig_cases::{CASES, Case, Stage};
+use derig_testbed::cases::{CASES, Case, Stage};
 use derig_testbed::{Cluster, demo};
 use serde_json::{Deserializer, Value};
 

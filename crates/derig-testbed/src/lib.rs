@@ -36,10 +36,11 @@
 //!
 //! The servers and clients are fetched from conda-forge into the user's cache on first use. To use others, set
 //! `DERIG_TESTBED_BIN` to a folder with `etcd`, `kube-apiserver`, `kube-controller-manager`, `kubectl`, `helm` (version
-//! 4) and `helm3`.
+//! 4) and `helm3`. `DERIG_TESTBED_KUBERNETES=1.30` chooses the oldest supported servers, in place of the newest.
 
 #![deny(missing_docs)]
 
+pub mod cases;
 mod cluster;
 pub mod demo;
 pub mod faults;

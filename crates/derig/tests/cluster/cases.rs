@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::thread;
 
-use derig_cases::{CASES, Stage};
+use derig_testbed::cases::{CASES, Stage};
 
 use crate::support::BINARY;
 

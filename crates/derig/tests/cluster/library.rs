@@ -3,10 +3,10 @@
 use std::future::pending;
 use std::time::Duration;
 
-use derig_cases::with_client;
 use derig_kube::{
     Error, Finalization, Hold, Keep, Progress, Teardown, Verdict, deny_if_used, finalize, is_held, keep_present,
 };
+use derig_testbed::cases::with_client;
 use derig_testbed::{Scene, Webhook};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ApiResource;

@@ -2,10 +2,10 @@
 
 mod operator;
 
-use derig_testbed::{Operator, Scene, Webhook};
+use crate::{Operator, Scene, Webhook};
 
-use crate::stage::under_rules;
-use crate::{Stage, with_client};
+use crate::cases::stage::under_rules;
+use crate::cases::{Stage, with_client};
 
 const RULES: &str = include_str!("rules.yaml");
 const INITIALIZATION: &str = "DSCInitialization $ns";

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
+use crate::{Cluster, Running, Scene};
 use anyhow::Result;
-use derig_testbed::{Cluster, Running, Scene};
 
 /// The cases do not touch each other's kinds, so several can share it.
 pub struct Stage {

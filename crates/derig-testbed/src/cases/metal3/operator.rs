@@ -7,7 +7,7 @@ use derig_kube::{Finalization, Hold, Item, Progress, finalize, is_held};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
 
-use crate::runtime::{api, list, resource};
+use crate::cases::runtime::{api, list, resource};
 
 pub const HOST_FINALIZER: &str = "metal3.io/deprovision";
 pub const IMAGE_FINALIZER: &str = "metal3.io/discard";

@@ -9,7 +9,7 @@ use kube::api::{ListParams, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
-use crate::runtime::{api, list, resource};
+use crate::cases::runtime::{api, list, resource};
 
 pub const FINALIZER: &str = "korifi.cloudfoundry.org/deprovision";
 const DEBT: &str = "korifi.cloudfoundry.org/debt";

@@ -5,7 +5,7 @@ use derig_kube::{Keep, keep_present};
 use kube::Client;
 use serde_json::{Value, json};
 
-use crate::runtime::resource;
+use crate::cases::runtime::resource;
 
 pub fn status() -> Value {
     json!({"relatedObjects": [{"group": "", "resource": "namespaces", "name": "openshift-ingress"}]})

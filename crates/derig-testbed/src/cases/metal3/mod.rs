@@ -5,13 +5,13 @@ mod operator;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use crate::{Client, Operator, Scene};
 use anyhow::Result;
-use derig_testbed::{Client, Operator, Scene};
 
 use self::operator::{HOST_FINALIZER, IMAGE_FINALIZER};
-use crate::Stage;
-use crate::runtime::reconciling;
-use crate::stage::{under_rules, wait_for_text};
+use crate::cases::Stage;
+use crate::cases::runtime::reconciling;
+use crate::cases::stage::{under_rules, wait_for_text};
 
 const HOST: &str = "BareMetalHost $ns-rack/node-0";
 const IMAGE: &str = "PreprovisioningImage $ns-rack/node-0";

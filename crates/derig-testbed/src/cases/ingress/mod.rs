@@ -2,12 +2,12 @@
 
 mod operator;
 
-use derig_testbed::Scene;
+use crate::Scene;
 use serde_json::Value;
 
-use crate::runtime::reconciling;
-use crate::stage::under_rules;
-use crate::{Stage, with_client};
+use crate::cases::runtime::reconciling;
+use crate::cases::stage::under_rules;
+use crate::cases::{Stage, with_client};
 
 const OBJECT: &str = "ClusterOperator ingress";
 /// As in the real one, the status is written apart from the rest.

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 
-use derig_testbed::{Operator, Scene};
+use crate::{Operator, Scene};
 
 use self::operator::{FINALIZER, SETTLE};
-use crate::Stage;
-use crate::runtime::reconciling;
-use crate::stage::{under_rules, wait_for_text};
+use crate::cases::Stage;
+use crate::cases::runtime::reconciling;
+use crate::cases::stage::{under_rules, wait_for_text};
 
 const ROOT: &str = "HyperConverged $ns";
 const COMPONENTS: [&str; 2] = ["KubeVirt $ns", "CDI $ns"];

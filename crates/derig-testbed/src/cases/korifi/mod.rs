@@ -2,12 +2,12 @@
 
 mod operator;
 
-use derig_testbed::{Broker, Operator, Scene};
+use crate::{Broker, Operator, Scene};
 
 use self::operator::FINALIZER;
-use crate::Stage;
-use crate::runtime::reconciling;
-use crate::stage::{under_rules, wait_for_text};
+use crate::cases::Stage;
+use crate::cases::runtime::reconciling;
+use crate::cases::stage::{under_rules, wait_for_text};
 
 const INSTANCE: &str = "CFServiceInstance $ns-space/cache";
 const PLAN: &str = "CFServicePlan basic";

@@ -9,7 +9,7 @@ use kube::api::Patch;
 use kube::{Client, ResourceExt};
 use serde_json::json;
 
-use crate::runtime::{api, list, resource};
+use crate::cases::runtime::{api, list, resource};
 
 pub const FINALIZER: &str = "kubevirt.io/hyperconverged";
 pub const SETTLE: Duration = Duration::from_secs(2);

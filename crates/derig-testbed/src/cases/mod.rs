@@ -3,8 +3,6 @@
 //!
 //! The control plane is real. The products are simulated, with their real kinds and only the fields that matter.
 
-#![deny(missing_docs)]
-
 mod ingress;
 mod korifi;
 mod kubevirt;
@@ -17,7 +15,7 @@ pub use runtime::with_client;
 pub use stage::Stage;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../../docs/library.md")]
 struct Manual;
 
 /// Plays one case.

@@ -5,7 +5,7 @@ use derig_kube::{Verdict, deny_if_used};
 use kube::Client;
 use kube::api::DynamicObject;
 
-use crate::runtime::resource;
+use crate::cases::runtime::resource;
 
 /// The message with which to deny the DELETE of `old`, if any. An error should deny it too.
 pub async fn validate(client: &Client, old: &DynamicObject) -> Result<Option<String>> {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 use rattler_package_streaming::read::{extract_conda_via_streaming, extract_tar_bz2};
@@ -14,6 +14,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::pki::cryptography;
 
 const OWN_BINARIES: &str = "DERIG_TESTBED_BIN";
+const VERSION: &str = "DERIG_TESTBED_KUBERNETES";
 
 /// One of conda-forge's packages for linux-64.
 struct Package {
@@ -25,7 +26,11 @@ const ETCD: Package = Package {
     archive: "etcd-3.4.16-ha8f183a_0.tar.bz2",
     sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
 };
-const SERVER: Package = Package {
+const OLDEST_SERVER: Package = Package {
+    archive: "kubernetes-server-1.30.3-haa56f51_0.conda",
+    sha256: "f56586392571c56af013cdf364167ae8dc7d7ab93acc06bab90d5133f62a60f6",
+};
+const NEWEST_SERVER: Package = Package {
     archive: "kubernetes-server-1.34.3-h6950dcc_0.conda",
     sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
 };
@@ -42,6 +47,14 @@ const HELM_4: Package = Package {
     sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
 };
 
+fn server() -> Result<Package> {
+    match env::var(VERSION).as_deref() {
+        Ok("1.30") => Ok(OLDEST_SERVER),
+        Ok("1.34") | Err(_) => Ok(NEWEST_SERVER),
+        Ok(other) => bail!("{VERSION} is {other:?}; choose 1.30 or 1.34, or bring other servers with {OWN_BINARIES}"),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Tool {
     Etcd,
@@ -57,8 +70,8 @@ impl Tool {
     pub fn path(self) -> Result<PathBuf> {
         let (package, name) = match self {
             Self::Etcd => (ETCD, "etcd"),
-            Self::ApiServer => (SERVER, "kube-apiserver"),
-            Self::ControllerManager => (SERVER, "kube-controller-manager"),
+            Self::ApiServer => (server()?, "kube-apiserver"),
+            Self::ControllerManager => (server()?, "kube-controller-manager"),
             Self::Kubectl => (CLIENT, "kubectl"),
             Self::Helm3 => (HELM_3, "helm"),
             Self::Helm4 => (HELM_4, "helm"),

@@ -33,6 +33,9 @@ pub struct ManifestsArgs {
     /// Print only the definitions of the rules
     #[arg(long, conflicts_with_all = ["rules", "drain_namespaces", "image"])]
     crds_only: bool,
+    /// Print the values with which derig's Helm chart makes the same install
+    #[arg(long, conflicts_with = "crds_only")]
+    helm_values: bool,
 }
 
 pub async fn manifests(cli: &Cli, args: &ManifestsArgs) -> Result<Status, Failure> {
@@ -49,12 +52,15 @@ pub async fn manifests(cli: &Cli, args: &ManifestsArgs) -> Result<Status, Failur
         install.restore_rules.extend(rules::parse_restore_rules(&source, &documents)?);
         install.cleanup_rules.extend(cleanup::parse(&source, &documents)?);
     }
-    let objects = if args.crds_only { crds::all() } else { install.objects(&kinds(cli, args, &install).await?) };
-    render::print(&if cli.output == Output::Json {
-        format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects}))
-    } else {
-        serde_saphyr::to_string_multiple(&objects).expect("every key is a string")
-    });
+    let kinds = kinds(cli, args, &install).await?;
+    let objects = || if args.crds_only { crds::all() } else { install.objects(&kinds) };
+    let text = match (args.helm_values, cli.output) {
+        (true, Output::Json) => Ok(format!("{:#}\n", install.helm_values(&kinds))),
+        (true, _) => serde_saphyr::to_string(&install.helm_values(&kinds)),
+        (false, Output::Json) => Ok(format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects()}))),
+        (false, _) => serde_saphyr::to_string_multiple(&objects()),
+    };
+    render::print(&text.expect("every key is a string"));
     Ok(Status::Done)
 }
 

@@ -49,13 +49,11 @@ impl Install {
             objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
         }
         objects.push(self.object("v1", "ServiceAccount", json!({})));
-        objects.extend(self.grant(INSTALL, None, self.permissions(kinds)));
+        objects.extend(self.grant(INSTALL, None, &self.own_permissions() | &self.permissions_for_rules(kinds)));
         objects.extend(self.grant(INSTALL, Some(&self.namespace), permissions::at_home()));
-        let mut abroad: BTreeMap<&String, Permissions> = BTreeMap::new();
-        for (namespace, rule) in self.cleanup_rules.iter().filter_map(|rule| Some((rule.action.namespace()?, rule))) {
-            abroad.entry(namespace).or_default().extend(permissions::to_clean_up(rule));
-        }
-        objects.extend(abroad.into_iter().flat_map(|(place, granted)| self.grant(CLEANUP_ROLE, Some(place), granted)));
+        objects.extend(
+            self.permissions_for_cleanups().flat_map(|(place, granted)| self.grant(CLEANUP_ROLE, Some(place), granted)),
+        );
         let labels = json!({LABEL.0: LABEL.1, "app.kubernetes.io/component": "controller"});
         let service = json!({"selector": labels, "ports": [{"name": "https", "port": PORT, "targetPort": "https"}]});
         let budget = json!({"selector": {"matchLabels": labels}, "maxUnavailable": 1});
@@ -67,6 +65,17 @@ impl Install {
             self.object("policy/v1", "PodDisruptionBudget", json!({"spec": budget})),
         ]);
         objects
+    }
+
+    /// With these values, the Helm chart installs the same objects.
+    pub fn helm_values(&self, kinds: &Kinds) -> Value {
+        let cleanups = self.permissions_for_cleanups().map(|(place, granted)| (place, policy_rules(granted)));
+        json!({
+            "image": self.image,
+            "drainNamespaces": self.drain_namespaces,
+            "clusterRules": policy_rules(self.permissions_for_rules(kinds)),
+            "cleanupRules": BTreeMap::from_iter(cleanups),
+        })
     }
 
     /// A role and its binding, in one namespace or across the cluster.
@@ -85,15 +94,26 @@ impl Install {
         })
     }
 
-    fn permissions(&self, kinds: &Kinds) -> Permissions {
-        let mut all = permissions::to_run();
-        all.extend(self.enforced().flat_map(|rule| permissions::to_enforce(rule, kinds)));
+    fn own_permissions(&self) -> Permissions {
+        &permissions::to_run() | &self.drain_namespaces.then(permissions::to_drain).unwrap_or_default()
+    }
+
+    fn permissions_for_rules(&self, kinds: &Kinds) -> Permissions {
+        let mut all: Permissions = self.enforced().flat_map(|rule| permissions::to_enforce(rule, kinds)).collect();
         for rule in &self.restore_rules {
             all.extend(kinds.get(&rule.address.kind).into_iter().flat_map(|kind| permissions::to_restore(rule, kind)));
         }
         all.extend(self.cleanup_rules.iter().flat_map(|rule| permissions::to_record(rule, kinds)));
-        all.extend(self.drain_namespaces.then(permissions::to_drain).into_iter().flatten());
         all
+    }
+
+    /// By the namespace in which they are needed.
+    fn permissions_for_cleanups(&self) -> impl Iterator<Item = (&String, Permissions)> {
+        let mut by_place: BTreeMap<&String, Permissions> = BTreeMap::new();
+        for (namespace, rule) in self.cleanup_rules.iter().filter_map(|rule| Some((rule.action.namespace()?, rule))) {
+            by_place.entry(namespace).or_default().extend(permissions::to_clean_up(rule));
+        }
+        by_place.into_iter()
     }
 
     fn object(&self, api_version: &str, kind: &str, mut fields: Value) -> Value {

@@ -3,6 +3,7 @@
 //! A cluster has only one, so these tests share a control plane of their own. Those that stop it each start another.
 
 mod cascade;
+mod chart;
 mod cleanup;
 mod crashes;
 mod deadlocks;

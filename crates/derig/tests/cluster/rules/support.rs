@@ -95,6 +95,7 @@ pub fn marks_of(object: &Value) -> Vec<&str> {
 pub trait Rules {
     /// Applies `derig manifests FLAGS`, and writes `controller.kubeconfig` for its ServiceAccount.
     fn install_derig(&self, flags: &str);
+    fn write_controller_kubeconfig(&self);
     fn service_address(&self) -> String;
     fn start_controller(&self, flags: &str) -> Running;
     /// Sends kubectl's raw request to a controller.
@@ -124,6 +125,10 @@ impl Rules for Scene {
     fn install_derig(&self, flags: &str) {
         self.write("install.yaml", &self.derig(&format!("manifests {flags}")).exits(0).stdout);
         self.kubectl("apply -f install.yaml").exits(0).omits(&["Warning"]);
+        self.write_controller_kubeconfig();
+    }
+
+    fn write_controller_kubeconfig(&self) {
         self.kubectl("wait --for=condition=Established crd -l app.kubernetes.io/name=derig").exits(0);
         let token = self.kubectl("create token derig-controller -n derig-system").exits(0).stdout;
         let mut kubeconfig = self.kubeconfig();

@@ -1,15 +1,20 @@
 //! The command line.
 
-use std::path::PathBuf;
+mod connection;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use derig_core::builtin::SWEEP_FINALIZERS;
 use derig_core::request::Risk;
 use derig_core::{duration, manifest};
-use derig_kube::connect;
+
+use self::connection::ConnectionArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +53,11 @@ pub struct Cli {
 impl Cli {
     /// The process's arguments. On bad usage it explains and exits with status 2.
     pub fn read() -> Self {
-        Self::parse().checked().unwrap_or_else(|error| error.exit())
+        let mut command = Self::command();
+        if is_kubectl_plugin() {
+            command = command.bin_name("kubectl derig").after_help(EXAMPLES.replace("  derig ", "  kubectl derig "));
+        }
+        Self::from_arg_matches(&command.get_matches()).and_then(Self::checked).unwrap_or_else(|error| error.exit())
     }
 
     fn checked(self) -> Result<Self, clap::Error> {
@@ -59,6 +68,11 @@ impl Cli {
         }
         Ok(self)
     }
+}
+
+/// Whether this was started as `kubectl derig`. After an install by krew, no other spelling works.
+pub fn is_kubectl_plugin() -> bool {
+    std::env::args_os().next().is_some_and(|name| Path::new(&name).file_stem() == Some("kubectl-derig".as_ref()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -87,6 +101,17 @@ pub enum Command {
     Manifests(crate::manifests::ManifestsArgs),
     /// Remove the controller, its webhook, its rules and every hold and label
     Uninstall(crate::uninstall::UninstallArgs),
+    /// Print a shell's completions
+    Completions {
+        /// The shell to print them for
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    Man {
+        /// Where to write them, such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -240,104 +265,6 @@ pub struct PlanningArgs {
     pub keep_history: bool,
 }
 
-// An empty value is usually an unset shell variable, and must not select the default cluster or namespace.
-#[derive(Args)]
-#[command(next_help_heading = "Connection")]
-pub struct ConnectionArgs {
-    /// The namespace of the target [default: the context's]
-    #[arg(short, long, global = true, value_name = "NAME", value_parser = namespace)]
-    pub namespace: Option<String>,
-    /// The kubeconfig to use [default: $KUBECONFIG, or ~/.kube/config]
-    #[arg(long, global = true, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context to use
-    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank)]
-    context: Option<String>,
-    /// The kubeconfig's cluster to use
-    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
-    cluster: Option<String>,
-    /// The kubeconfig's user to use
-    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
-    user: Option<String>,
-    /// Act as this user or ServiceAccount
-    #[arg(long = "as", global = true, value_name = "USER", value_parser = not_blank)]
-    as_user: Option<String>,
-    /// With --as, act as a member of this group; may be repeated
-    #[arg(long = "as-group", global = true, value_name = "GROUP", value_parser = not_blank)]
-    as_groups: Vec<String>,
-    /// With --as, act with this UID
-    #[arg(long, global = true, value_name = "UID", value_parser = not_blank, hide_short_help = true)]
-    as_uid: Option<String>,
-    /// The API server's address
-    #[arg(short, long, global = true, value_name = "URL", value_parser = not_blank, hide_short_help = true)]
-    server: Option<String>,
-    /// A bearer token, in place of the context's credentials
-    #[arg(long, global = true, value_parser = not_blank, hide_short_help = true)]
-    token: Option<String>,
-    /// The certificate of the authority that signed the server's
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
-    certificate_authority: Option<PathBuf>,
-    /// A client certificate to log in with
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
-    client_certificate: Option<PathBuf>,
-    /// The key of the client certificate
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
-    client_key: Option<PathBuf>,
-    /// Do not check the server's certificate
-    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true, hide_possible_values = true)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    insecure_skip_tls_verify: Option<bool>,
-    /// The name to expect in the server's certificate
-    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
-    tls_server_name: Option<String>,
-    /// How long one request may take [default: 10s for the first, then 65s]
-    #[arg(long, global = true, value_name = "DURATION", value_parser = seconds_or_duration, hide_short_help = true)]
-    request_timeout: Option<Duration>,
-}
-
-impl ConnectionArgs {
-    /// What a suggested command needs to reach the same cluster. Credentials are left out.
-    pub fn flags(&self) -> Vec<String> {
-        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
-        let flags = [
-            ("kubeconfig", &kubeconfig),
-            ("context", &self.context),
-            ("cluster", &self.cluster),
-            ("user", &self.user),
-            ("as", &self.as_user),
-        ];
-        let server = self.server.as_ref().filter(|url| !url.contains('@')).map(|url| format!("--server={url}"));
-        flags
-            .iter()
-            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)))
-            .chain(server)
-            .chain(self.as_groups.iter().map(|group| format!("--as-group={group}")))
-            .collect()
-    }
-
-    pub fn options(&self, concurrency: usize) -> connect::Options {
-        connect::Options {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            cluster: self.cluster.clone(),
-            user: self.user.clone(),
-            namespace: self.namespace.clone(),
-            server: self.server.clone(),
-            token: self.token.clone(),
-            certificate_authority: self.certificate_authority.clone(),
-            client_certificate: self.client_certificate.clone(),
-            client_key: self.client_key.clone(),
-            insecure_skip_tls_verify: self.insecure_skip_tls_verify.unwrap_or_default(),
-            tls_server_name: self.tls_server_name.clone(),
-            request_timeout: self.request_timeout.filter(|limit| !limit.is_zero()),
-            as_user: self.as_user.clone(),
-            as_uid: self.as_uid.clone(),
-            as_groups: self.as_groups.clone(),
-            concurrency,
-        }
-    }
-}
-
 fn risks() -> impl TypedValueParser<Value = Risk> {
     PossibleValuesParser::new(Risk::NAMES.map(|(_, name)| name)).try_map(|name| name.parse::<Risk>())
 }
@@ -361,65 +288,4 @@ fn account(text: &str) -> Result<(String, String), String> {
     let (place, name) = text.split_once('/').ok_or("write the ServiceAccount as NAMESPACE/ACCOUNT")?;
     manifest::check_name(name).map_err(|problem| format!("the account {problem}"))?;
     Ok((namespace(place)?, name.to_owned()))
-}
-
-/// kubectl reads a bare number as seconds in this one flag.
-fn seconds_or_duration(text: &str) -> Result<Duration, String> {
-    text.parse::<u32>().map_or_else(|_| duration::parse(text), |seconds| Ok(Duration::from_secs(seconds.into())))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn parsed(line: &str) -> Result<Cli, clap::Error> {
-        Cli::try_parse_from(["derig"].into_iter().chain(line.split(' '))).and_then(Cli::checked)
-    }
-
-    #[test]
-    fn connection_flags_stand_before_or_after_the_command() {
-        let cli = parsed("-n shop --as alice delete deploy web --as-group a --as-group b --request-timeout 5").unwrap();
-        let options = cli.connection.options(cli.concurrency);
-        assert_eq!((options.namespace.as_deref(), options.as_user.as_deref()), (Some("shop"), Some("alice")));
-        assert_eq!(options.as_groups, ["a", "b"]);
-        assert_eq!((options.request_timeout, options.concurrency), (Some(Duration::from_secs(5)), 32));
-    }
-
-    #[test]
-    fn risks_may_be_repeated_or_joined_by_commas() {
-        let Command::Plan(plan) = parsed("plan ns a --allow strands,guests --allow shared").unwrap().command else {
-            panic!("not a plan")
-        };
-        assert_eq!(plan.planning.allow, [Risk::Strands, Risk::Guests, Risk::Shared]);
-    }
-
-    #[test]
-    fn only_a_plan_can_be_drawn() {
-        assert_eq!(parsed("plan ns a -o dot").unwrap().output, Output::Dot);
-        assert_eq!(parsed("delete ns a --dry-run -o mermaid").unwrap().output, Output::Mermaid);
-        assert!(parsed("delete ns a -o dot").is_err() && parsed("dump ns a -o dot").is_err());
-    }
-
-    #[test]
-    fn a_doubtful_flag_is_bad_usage() {
-        for flag in [
-            "--namespace=",
-            "--namespace=a/b",
-            "--context=",
-            "--kubeconfig=",
-            "--as=",
-            "--abandon=",
-            "--abandon=kubernetes",
-            "--abandon=customresourcecleanup.apiextensions.k8s.io",
-            "--allow=everything",
-            "--concurrency=0",
-            "--timeout=10",
-            "--dry-run=none",
-            "--no-hooks",
-            "--keep-history",
-            "--from=dump.yaml",
-        ] {
-            assert_eq!(parsed(&format!("delete ns a {flag}")).err().map(|error| error.exit_code()), Some(2), "{flag}");
-        }
-    }
 }

@@ -10,6 +10,7 @@ mod files;
 mod fix;
 mod manifests;
 mod prepare;
+mod reference;
 mod render;
 mod spelling;
 mod uninstall;
@@ -25,6 +26,7 @@ use self::render::Origin;
 
 fn main() -> ExitCode {
     let cli = Cli::read();
+    render::fit_to_terminal();
     let runtime = tokio::runtime::Runtime::new().expect("the system lets a process start threads");
     let status = runtime.block_on(run(&cli)).unwrap_or_else(|failure| {
         render::complain(&failure.message);
@@ -47,6 +49,8 @@ async fn run(cli: &Cli) -> Result<Status, Failure> {
         Command::Controller(args) => controller::controller(cli, args).await,
         Command::Manifests(args) => manifests::manifests(cli, args).await,
         Command::Uninstall(args) => uninstall::uninstall(cli, args).await,
+        Command::Completions { shell } => Ok(reference::completions(*shell)),
+        Command::Man { folder } => reference::man(folder),
     }
 }
 

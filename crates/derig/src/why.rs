@@ -12,7 +12,7 @@ use derig_kube::discovery::discover;
 use derig_kube::inquiry;
 use jiff::Timestamp;
 
-use crate::args::{Cli, Output, PlanningArgs, TargetArgs, WhyArgs};
+use crate::args::{Cli, Output, PlanningArgs, TargetArgs, WhyArgs, is_kubectl_plugin};
 use crate::dump;
 use crate::exit::{Failure, Status};
 use crate::prepare::{self, Prepared};
@@ -44,7 +44,7 @@ pub async fn why(cli: &Cli, args: &WhyArgs) -> Result<Status, Failure> {
 }
 
 pub fn options(cli: &Cli) -> Options {
-    Options { connection_flags: cli.connection.flags(), ..Options::default() }
+    Options { connection_flags: cli.connection.flags(), as_plugin: is_kubectl_plugin(), ..Options::default() }
 }
 
 /// From a new discovery on, since a repair may have removed an API.

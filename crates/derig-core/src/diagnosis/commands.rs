@@ -8,7 +8,8 @@ use crate::snapshot::Id;
 impl Case<'_> {
     fn command(&self, program: &str, words: &[&str]) -> String {
         let flags = self.inquiry.options.connection_flags.iter().map(String::as_str);
-        let words = [program].into_iter().chain(words.iter().copied()).chain(flags);
+        let host = (self.inquiry.options.as_plugin && program == "derig").then_some("kubectl");
+        let words = host.into_iter().chain([program]).chain(words.iter().copied()).chain(flags);
         words.map(|word| shell_escape::unix::escape(word.into())).collect::<Vec<_>>().join(" ")
     }
 

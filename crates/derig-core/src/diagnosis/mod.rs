@@ -48,6 +48,8 @@ pub struct Options {
     pub every_api: bool,
     /// The flags that point kubectl and derig at this cluster.
     pub connection_flags: Vec<String>,
+    /// Suggested commands are spelt `kubectl derig`.
+    pub as_plugin: bool,
     /// The finalizers that the user gives up on.
     pub abandon: Vec<String>,
     /// The ServiceAccounts, by namespace and name, that may be given a temporary role.

@@ -4,7 +4,8 @@ use derig_core::diagnosis::{Diagnosis, Finding, Repair};
 use derig_core::plan::report::ObjectRef;
 use derig_core::run::Ending;
 
-use super::layout::{Item, Page, SEE_JSON, counted, inert, names, rows, tally_of};
+use super::layout::{Item, SEE_JSON, counted, names, rows, tally_of};
+use super::page::Page;
 use super::plan::note_rows;
 
 /// How many paragraphs are shown.
@@ -80,8 +81,7 @@ fn paragraphs(page: &mut Page, findings: &[Finding]) {
             if position == 0 || remedies[position - 1].advice != remedy.advice {
                 entry(page, "Remedy", &format!("{}{}", remedy.advice, if remedy.command.is_some() { ":" } else { "" }));
             }
-            // A command is never wrapped, so that it can be pasted.
-            remedy.command.iter().for_each(|command| page.line(format!("{INDENT}{command}")));
+            remedy.command.iter().for_each(|command| page.whole_line(&format!("{INDENT}{command}")));
         }
         if has_more || has_more_remedies {
             page.line(format!("{INDENT}There are more; {SEE_JSON}"));
@@ -106,8 +106,5 @@ fn variants<T: PartialEq>(all: impl Iterator<Item = T>) -> (Vec<T>, bool) {
 }
 
 fn entry(page: &mut Page, heading: &str, text: &str) {
-    let first = format!("  {heading:width$}", width = INDENT.len() - 2);
-    let layout = textwrap::Options::new(WIDTH).initial_indent(&first).subsequent_indent(INDENT);
-    let layout = layout.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&inert(text), layout).iter().for_each(|line| page.line(line));
+    page.hanging(&format!("  {heading:width$}", width = INDENT.len() - 2), text, WIDTH);
 }

@@ -1,4 +1,4 @@
-//! Lines, columns and lists of objects that stay short however many there are.
+//! Lists of objects that stay short however many there are.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,6 @@ use derig_core::wording::{self, WIDTH};
 const NAMED: usize = 3;
 /// How many groups a section shows.
 const GROUPS: usize = 12;
-/// A wider left column puts its reason on the next line.
-const LEFT_WIDTH: usize = 52;
-/// Of a wrapped line. It also leaves room for a step's number.
-const INDENT: usize = 4;
 pub const SEE_JSON: &str = "-o json lists them all";
 
 /// Text that cannot move the cursor, start a line, or reverse what follows it.
@@ -73,19 +69,6 @@ fn names_within(width: usize, objects: &[&ObjectRef]) -> String {
     wording::within(width, [first.to_string()].into_iter().chain(others.iter().map(name)))
 }
 
-/// A list of names, broken after commas into lines of the usual width.
-fn wrapped(list: &str) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for name in list.split_inclusive(", ") {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + name.chars().count() <= WIDTH + INDENT => *line += name,
-            Some(_) => lines.push(format!("{:INDENT$}{name}", "")),
-            None => lines.push(name.to_owned()),
-        }
-    }
-    lines
-}
-
 /// As Kubernetes writes it, to the nearest tenth.
 fn quantity(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10) as usize;
@@ -137,44 +120,4 @@ pub fn rows_within<'a>(width: usize, items: impl IntoIterator<Item = Item<'a>>) 
         ));
     }
     rows
-}
-
-/// Text for a terminal. Every line is made [`inert`].
-#[derive(Default)]
-pub struct Page(String);
-
-impl Page {
-    pub fn line(&mut self, text: impl AsRef<str>) {
-        self.0 += inert(text.as_ref()).trim_end();
-        self.0.push('\n');
-    }
-
-    pub fn paragraph(&mut self, text: impl AsRef<str>) {
-        self.0.push('\n');
-        self.line(text);
-    }
-
-    pub fn columns(&mut self, rows: &[(String, String)]) {
-        let widths = rows.iter().filter(|(_, right)| !right.is_empty()).map(|(left, _)| left.chars().count());
-        let width = widths.filter(|width| *width <= LEFT_WIDTH).max().unwrap_or(8);
-        for (left, right) in rows {
-            if left.chars().count() > width && !right.is_empty() {
-                wrapped(left).iter().for_each(|line| self.line(format!("  {line}")));
-                self.line(format!("  {:width$}   {right}", ""));
-            } else {
-                self.line(format!("  {left:width$}   {right}"));
-            }
-        }
-    }
-
-    pub fn section(&mut self, title: &str, rows: &[(String, String)]) {
-        if !rows.is_empty() {
-            self.paragraph(title);
-            self.columns(rows);
-        }
-    }
-
-    pub fn into_text(self) -> String {
-        self.0
-    }
 }

@@ -5,8 +5,11 @@ mod findings;
 mod layout;
 mod order;
 mod outcome;
+mod page;
 mod plan;
 mod progress;
+#[cfg(test)]
+mod released;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +23,7 @@ use derig_core::run::Ending;
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::page::fit_to_terminal;
 pub use self::progress::Progress;
 use crate::args::Output;
 

@@ -6,7 +6,8 @@ use derig_core::plan::report::{Note, Refusal, Report};
 use derig_core::request::Risk;
 use derig_core::wording::some_of;
 
-use super::layout::{Item, Page, SEE_JSON, counted, rows};
+use super::layout::{Item, SEE_JSON, counted, rows};
+use super::page::Page;
 use super::{Origin, order};
 
 /// How many ways forward for one risk are spelt out.
@@ -50,7 +51,7 @@ fn refusals(page: &mut Page, report: &Report) {
         );
         let remedies: BTreeSet<&str> =
             refusals.iter().map(|it| it.remedy.as_str()).filter(|it| !it.is_empty()).collect();
-        remedies.iter().take(SHOWN).for_each(|remedy| page.line(format!("  Way forward: {remedy}")));
+        remedies.iter().take(SHOWN).for_each(|remedy| page.whole_line(&format!("  Way forward: {remedy}")));
         if remedies.len() > SHOWN {
             page.line(format!("  There are more ways forward; {SEE_JSON}"));
         }

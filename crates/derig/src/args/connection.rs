@@ -1,0 +1,113 @@
+//! kubectl's connection flags.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use derig_core::duration;
+use derig_kube::connect;
+
+use super::{namespace, not_blank};
+
+// An empty value is usually an unset shell variable, and must not select the default cluster or namespace.
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionArgs {
+    /// The namespace of the target [default: the context's]
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// The kubeconfig to use [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank)]
+    context: Option<String>,
+    /// The kubeconfig's cluster to use
+    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
+    cluster: Option<String>,
+    /// The kubeconfig's user to use
+    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
+    user: Option<String>,
+    /// Act as this user or ServiceAccount
+    #[arg(long = "as", global = true, value_name = "USER", value_parser = not_blank)]
+    as_user: Option<String>,
+    /// With --as, act as a member of this group; may be repeated
+    #[arg(long = "as-group", global = true, value_name = "GROUP", value_parser = not_blank)]
+    as_groups: Vec<String>,
+    /// With --as, act with this UID
+    #[arg(long, global = true, value_name = "UID", value_parser = not_blank, hide_short_help = true)]
+    as_uid: Option<String>,
+    /// The API server's address
+    #[arg(short, long, global = true, value_name = "URL", value_parser = not_blank, hide_short_help = true)]
+    server: Option<String>,
+    /// A bearer token, in place of the context's credentials
+    #[arg(long, global = true, value_parser = not_blank, hide_short_help = true)]
+    token: Option<String>,
+    /// The certificate of the authority that signed the server's
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    certificate_authority: Option<PathBuf>,
+    /// A client certificate to log in with
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    client_certificate: Option<PathBuf>,
+    /// The key of the client certificate
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    client_key: Option<PathBuf>,
+    /// Do not check the server's certificate
+    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true, hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    insecure_skip_tls_verify: Option<bool>,
+    /// The name to expect in the server's certificate
+    #[arg(long, global = true, value_name = "NAME", value_parser = not_blank, hide_short_help = true)]
+    tls_server_name: Option<String>,
+    /// How long one request may take [default: 10s for the first, then 65s]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = seconds_or_duration, hide_short_help = true)]
+    request_timeout: Option<Duration>,
+}
+
+impl ConnectionArgs {
+    /// What a suggested command needs to reach the same cluster. Credentials are left out.
+    pub fn flags(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let flags = [
+            ("kubeconfig", &kubeconfig),
+            ("context", &self.context),
+            ("cluster", &self.cluster),
+            ("user", &self.user),
+            ("as", &self.as_user),
+        ];
+        let server = self.server.as_ref().filter(|url| !url.contains('@')).map(|url| format!("--server={url}"));
+        flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)))
+            .chain(server)
+            .chain(self.as_groups.iter().map(|group| format!("--as-group={group}")))
+            .collect()
+    }
+
+    pub fn options(&self, concurrency: usize) -> connect::Options {
+        connect::Options {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            cluster: self.cluster.clone(),
+            user: self.user.clone(),
+            namespace: self.namespace.clone(),
+            server: self.server.clone(),
+            token: self.token.clone(),
+            certificate_authority: self.certificate_authority.clone(),
+            client_certificate: self.client_certificate.clone(),
+            client_key: self.client_key.clone(),
+            insecure_skip_tls_verify: self.insecure_skip_tls_verify.unwrap_or_default(),
+            tls_server_name: self.tls_server_name.clone(),
+            request_timeout: self.request_timeout.filter(|limit| !limit.is_zero()),
+            as_user: self.as_user.clone(),
+            as_uid: self.as_uid.clone(),
+            as_groups: self.as_groups.clone(),
+            concurrency,
+        }
+    }
+}
+
+/// kubectl reads a bare number as seconds in this one flag.
+fn seconds_or_duration(text: &str) -> Result<Duration, String> {
+    text.parse::<u32>().map_or_else(|_| duration::parse(text), |seconds| Ok(Duration::from_secs(seconds.into())))
+}

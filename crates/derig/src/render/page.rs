@@ -1,0 +1,131 @@
+//! Lines and columns that fit the terminal.
+
+use std::io;
+use std::sync::OnceLock;
+
+use derig_core::wording::WIDTH;
+
+use super::layout::inert;
+
+/// A wider left column puts its reason on the next line.
+const LEFT_WIDTH: usize = 52;
+/// Of a wrapped line. It also leaves room for a step's number.
+const INDENT: usize = 4;
+/// Of a reason that stands below its objects in a narrow terminal.
+const BELOW: usize = 8;
+
+static TERMINAL_WIDTH: OnceLock<usize> = OnceLock::new();
+
+/// Later pages are wrapped if standard output is a terminal. Lines in a file or pipe stay whole, for grep.
+pub fn fit_to_terminal() {
+    if let Some((width, _)) = terminal_size::terminal_size_of(io::stdout()) {
+        _ = TERMINAL_WIDTH.set(width.0.into());
+    }
+}
+
+/// A list of names, broken after commas into lines of the usual width.
+fn wrapped(list: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for name in list.split_inclusive(", ") {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + name.chars().count() <= WIDTH + INDENT => *line += name,
+            Some(_) => lines.push(format!("{:INDENT$}{name}", "")),
+            None => lines.push(name.to_owned()),
+        }
+    }
+    lines
+}
+
+/// Text for a terminal. Every line is made [`inert`].
+pub struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self { text: String::new(), width: TERMINAL_WIDTH.get().copied().unwrap_or(usize::MAX) }
+    }
+}
+
+impl Page {
+    /// Never wrapped, so that a command can be pasted.
+    pub fn whole_line(&mut self, text: &str) {
+        self.text += inert(text).trim_end();
+        self.text.push('\n');
+    }
+
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        let text = text.as_ref();
+        let indent = &text[..text.len() - text.trim_start_matches(' ').len()];
+        self.hanging(indent, &text[indent.len()..], usize::MAX);
+    }
+
+    /// Wraps `text` after `lead`, and indents the later lines as far.
+    pub fn hanging(&mut self, lead: &str, text: &str, width: usize) {
+        let indent = " ".repeat(lead.chars().count());
+        let layout = textwrap::Options::new(width.min(self.width)).initial_indent(lead).subsequent_indent(&indent);
+        let layout = layout.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&inert(text), layout).iter().for_each(|line| self.whole_line(line));
+    }
+
+    pub fn paragraph(&mut self, text: impl AsRef<str>) {
+        self.text.push('\n');
+        self.line(text);
+    }
+
+    pub fn columns(&mut self, rows: &[(String, String)]) {
+        let widths = rows.iter().filter(|(_, right)| !right.is_empty()).map(|(left, _)| left.chars().count());
+        let width = widths.filter(|width| *width <= LEFT_WIDTH).max().unwrap_or(BELOW);
+        let is_cramped = width + 5 > self.width / 2
+            && rows.iter().any(|(_, right)| !right.is_empty() && width + 5 + right.chars().count() > self.width);
+        for (left, right) in rows {
+            if right.is_empty() {
+                self.line(format!("  {left}"));
+            } else if is_cramped || left.chars().count() > width {
+                wrapped(left).iter().for_each(|line| self.line(format!("  {line}")));
+                self.hanging(&" ".repeat(if is_cramped { BELOW } else { width + 5 }), right, usize::MAX);
+            } else {
+                self.hanging(&format!("  {left:width$}   "), right, usize::MAX);
+            }
+        }
+    }
+
+    pub fn section(&mut self, title: &str, rows: &[(String, String)]) {
+        if !rows.is_empty() {
+            self.paragraph(title);
+            self.columns(rows);
+        }
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn laid_out(width: usize) -> String {
+        let mut page = Page { text: String::new(), width };
+        page.columns(&[("Database shop/orders".into(), "shop.test/cleanup, by Deployment shop/db-operator".into())]);
+        page.whole_line("derig fix namespace/shop --abandon shop.test/cleanup");
+        page.into_text()
+    }
+
+    #[test]
+    fn reasons_wrap_beside_their_objects_or_below_them_and_commands_stay_whole() {
+        let command = "derig fix namespace/shop --abandon shop.test/cleanup\n";
+        for (width, expected) in [
+            (usize::MAX, "  Database shop/orders   shop.test/cleanup, by Deployment shop/db-operator\n"),
+            (
+                60,
+                "  Database shop/orders   shop.test/cleanup, by Deployment\n                         shop/db-operator\n",
+            ),
+            (40, "  Database shop/orders\n        shop.test/cleanup, by Deployment\n        shop/db-operator\n"),
+        ] {
+            assert_eq!(laid_out(width), format!("{expected}{command}"));
+        }
+    }
+}

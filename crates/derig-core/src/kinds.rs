@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::GroupKind;
 
+/// What kube-apiserver lists for a CRD's kind, in its own order. Other servers sort their verbs.
+const VERBS_OF_A_CRD: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
+
 /// One kind as discovery describes it, at its preferred version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +37,11 @@ impl Kind {
     /// The name that its CRD has, if one defines it.
     pub fn definition(&self) -> Option<String> {
         (!self.id.is_builtin()).then(|| format!("{}.{}", self.plural, self.id.group))
+    }
+
+    /// Whether discovery alone shows that kube-apiserver keeps it. Another server may carry a dry run out.
+    pub fn is_surely_native(&self) -> bool {
+        self.id.is_builtin() || self.verbs == VERBS_OF_A_CRD
     }
 
     pub fn allows(&self, verb: &str) -> bool {

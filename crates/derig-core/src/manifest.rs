@@ -98,20 +98,26 @@ pub fn check_spelling(source: &str, documents: &[Document]) -> Result<(), Error>
             return Err(Error::ImpossibleKind { file, line });
         }
         let id = GroupKind::of(document.api_version(), &kind);
-        let is_free = FREELY_NAMED.iter().any(|end| id.group.ends_with(end));
-        let is_possible = |field: &str, letter: char| match field {
-            _ if field == "namespace" || id == NAMESPACE => matches!(letter, 'a'..='z' | '0'..='9' | '-'),
-            _ if is_free => !letter.is_control(),
-            _ => letter.is_ascii_alphanumeric() || "-._:@".contains(letter),
-        };
-        let text = |field: &str| document.value["metadata"][field].as_str().unwrap_or_default();
-        let is_impossible = |field: &&str| !text(field).chars().all(|letter| is_possible(field, letter));
-        if let Some(field) = ["name", "namespace"].into_iter().find(is_impossible) {
-            let problem = "has a character that no such name can have; if it is a placeholder, fill it in";
-            return Err(Error::Name { file, line, kind, field, problem });
+        for (field, named_kind) in [("name", id), ("namespace", NAMESPACE.id())] {
+            let name = document.value["metadata"][field].as_str().unwrap_or_default();
+            if let Err(problem) = check_letters(&named_kind, name) {
+                return Err(Error::Name { file, line, kind, field, problem });
+            }
         }
     }
     Ok(())
+}
+
+/// Checks that an object of this kind could have the name. The error completes a sentence about the name.
+pub fn check_letters(kind: &GroupKind, name: &str) -> Result<(), &'static str> {
+    let is_free = FREELY_NAMED.iter().any(|end| kind.group.ends_with(end));
+    let is_possible = |letter: char| match letter {
+        _ if *kind == NAMESPACE => matches!(letter, 'a'..='z' | '0'..='9' | '-'),
+        _ if is_free => !letter.is_control(),
+        _ => letter.is_ascii_alphanumeric() || "-._:@".contains(letter),
+    };
+    let problem = "has a character that no such name can have; if it is a placeholder, fill it in";
+    name.chars().all(is_possible).then_some(()).ok_or(problem)
 }
 
 fn address(source: &str, document: &Document, kinds: &Kinds, namespace: &str, enforce: bool) -> Result<Address, Error> {

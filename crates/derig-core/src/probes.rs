@@ -7,6 +7,7 @@ use crate::denial::Denial;
 use crate::edges::Context;
 use crate::graph::{Graph, Task};
 use crate::identity::GroupKind;
+use crate::kinds::Kind;
 use crate::request::History;
 use crate::scope::Why;
 use crate::snapshot::{Id, Snapshot};
@@ -37,9 +38,10 @@ impl History {
 }
 
 impl Snapshot {
-    /// Whether another server than kube-apiserver keeps this kind. It may ignore a dry run, or delete later than it says.
+    /// Whether another server than kube-apiserver may keep this kind. It may ignore a dry run, or delete later than it says.
     pub fn is_aggregated(&self, kind: &GroupKind) -> bool {
-        !kind.is_builtin() && self.crd_of(kind).is_none() && self.sees(&CRD.id(), None)
+        let looks_native = || !self.sees(&CRD.id(), None) && self.kinds.get(kind).is_some_and(Kind::is_surely_native);
+        !kind.is_builtin() && self.crd_of(kind).is_none() && !looks_native()
     }
 }
 

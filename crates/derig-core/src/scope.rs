@@ -227,7 +227,7 @@ fn by_creator(cluster: &Cluster, id: Id) -> String {
     }
 }
 
-/// What keep markers, and other releases, hold back from a manifest, with the Namespaces and CRDs that it needs.
+/// What keep markers, and other owners than its release, hold back from a manifest, with the Namespaces and CRDs that it needs.
 fn kept(cluster: &Cluster) -> BTreeMap<Id, String> {
     let (snapshot, request) = (cluster.snapshot, cluster.request);
     let marker = |id: Id| {
@@ -238,7 +238,7 @@ fn kept(cluster: &Cluster) -> BTreeMap<Id, String> {
     };
     let mut kept = BTreeMap::new();
     for id in request.named.iter().filter(|it| it.listing.is_some()).filter_map(|it| snapshot.at(&it.address)) {
-        kept.extend(marker(id).or_else(|| other_release(cluster, id)).map(|reason| (id, reason)));
+        kept.extend(marker(id).or_else(|| disowned(cluster, id)).map(|reason| (id, reason)));
         if cluster.object(id).is(NAMESPACE) && cluster.object(id).alive() {
             let unowned =
                 snapshot.contents(cluster.object(id).name()).filter(|&it| cluster.object(it).owners.is_empty());
@@ -261,9 +261,12 @@ fn kept(cluster: &Cluster) -> BTreeMap<Id, String> {
 pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub(crate) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
-fn other_release(cluster: &Cluster, id: Id) -> Option<String> {
+fn disowned(cluster: &Cluster, id: Id) -> Option<String> {
     let (ours, annotations) = (cluster.request.release.as_ref()?, &cluster.object(id).annotations);
-    let (namespace, name) = (annotations.get(RELEASE_NAMESPACE)?, annotations.get(RELEASE_NAME)?);
+    let Some((namespace, name)) = annotations.get(RELEASE_NAMESPACE).zip(annotations.get(RELEASE_NAME)) else {
+        let reason = format!("lacks {RELEASE_NAME}, so it may not be the release's own; --include-kept deletes it");
+        return (!cluster.request.include_kept).then_some(reason);
+    };
     (*namespace != ours.namespace || *name != ours.name)
         .then(|| format!("now belongs to the release {namespace}/{name}"))
 }

@@ -92,6 +92,8 @@ pub struct Snapshot {
     by_kind: BTreeMap<GroupKind, BTreeMap<String, Vec<Id>>>,
     reads: BTreeMap<Read, Result<String, Failure>>,
     presumed: HashSet<Id>,
+    /// The addresses at which another API shows an object again.
+    views: HashMap<Address, Id>,
 }
 
 impl Index<Id> for Snapshot {
@@ -139,6 +141,11 @@ impl Snapshot {
     /// The latest object at this address.
     pub fn at(&self, address: &Address) -> Option<Id> {
         self.incarnations(address).last()
+    }
+
+    /// The object of another kind for which this address is only a second name.
+    pub fn shown_at(&self, address: &Address) -> Option<Id> {
+        self.views.get(address).copied()
     }
 
     pub fn find(&self, kind: Builtin, namespace: Option<&str>, name: &str) -> Option<Id> {
@@ -276,9 +283,15 @@ impl Snapshot {
                 (id, Change::Shape)
             }
             Some(id) if !is_view(id) => (id, merge(&mut self.objects[id.0 as usize], seen)),
-            Some(id) if !seen.kind().is_builtin() => (id, Change::Minor),
+            Some(id) if !seen.kind().is_builtin() => {
+                self.views.insert(seen.address, id);
+                (id, Change::Minor)
+            }
             _ => {
-                known.map(|view| self.bury(view));
+                if let Some(view) = known {
+                    self.bury(view);
+                    self.views.insert(self[view].address.clone(), self.next_id());
+                }
                 (self.insert(seen), Change::Shape)
             }
         };

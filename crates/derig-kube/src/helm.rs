@@ -162,7 +162,7 @@ impl Release {
         let address = NAMESPACE.at(None, namespace);
         let request = Request::get(format!("/api/v1/namespaces/{namespace}"));
         self.named.iter().any(|named| named.address == address)
-            && api.send_patiently::<IgnoredAny>(request).await.is_err_and(|error| error.code() == Some(404))
+            && api.send_patiently::<IgnoredAny>(request).await.is_err_and(|error| error.is_not_found())
     }
 }
 

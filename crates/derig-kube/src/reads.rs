@@ -97,7 +97,7 @@ pub(crate) async fn list(api: &Api, kind: &Kind, detail: Detail, request: Reques
 pub(crate) fn failure(error: Error) -> Failure {
     match error.code() {
         Some(403) => Failure::Forbidden,
-        Some(404) => Failure::NotServed,
+        _ if error.is_absent() => Failure::NotServed,
         _ => Failure::Broken(error.to_string()),
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
-use derig_core::builtin::SWEEP_FINALIZERS;
+use derig_core::builtin::{NAMESPACE, SWEEP_FINALIZERS};
 use derig_core::request::Risk;
 use derig_core::{duration, manifest};
 
@@ -274,7 +274,8 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
 }
 
 fn namespace(name: &str) -> Result<String, String> {
-    manifest::check_name(name).map(|()| name.to_owned()).map_err(|problem| format!("the namespace {problem}"))
+    let checked = manifest::check_name(name).and_then(|()| manifest::check_letters(&NAMESPACE.id(), name));
+    checked.map(|()| name.to_owned()).map_err(|problem| format!("the namespace {problem}"))
 }
 
 fn abandonable(finalizer: &str) -> Result<String, &'static str> {

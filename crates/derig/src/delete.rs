@@ -33,6 +33,13 @@ pub async fn delete(cli: &Cli, args: &DeleteArgs) -> Result<Status, Failure> {
         consent::ask(cli.output, &render::plan(Output::Text, origin, report)).await?;
     }
     let (mut progress, began) = (Progress::new(cli.output), Instant::now());
+    // Nobody was asked, so whatever has appeared since the plan must not go.
+    if !has_work && !args.yes {
+        let settings = Settings { timeout: None, patience: args.patience, concurrency: 1, is_fresh: true };
+        let outcome = Run::new(prepared.planner, prepared.plan, settings).outcome();
+        progress.finish(&Outcome { ending: Ending::Done, waiting_for: Vec::new(), ..outcome }, began.elapsed(), None);
+        return Ok(if_all_goes);
+    }
     let strips =
         !args.planning.abandon.is_empty() || report.steps.iter().any(|it| it.action == Action::RemoveFinalizer);
     let record = strips.then(|| consent::open_record(args.record.as_deref(), &mut progress)).transpose()?;

@@ -100,7 +100,10 @@ fn summary(release: &Release, namespace: &str, name: &str, args: &PlanningArgs) 
         namespace: namespace.to_owned(),
         name: name.to_owned(),
         runs_pre_delete_hooks: hooks.iter().any(|hook| hook.event == "pre-delete"),
-        hooks: hooks.into_iter().map(|hook| (hook.address, format!("is created, as a {} hook", hook.event))).collect(),
+        hooks: hooks
+            .into_iter()
+            .map(|hook| (hook.address, format!("is created anew, as a {} hook", hook.event)))
+            .collect(),
         crds: release.crds(),
         records: release.records(),
         keeps_history: args.keep_history,

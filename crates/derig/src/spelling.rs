@@ -1,5 +1,6 @@
 //! TARGET, spelt as for kubectl. It is read before any connection, and resolved once the cluster's kinds are known.
 
+use derig_core::builtin::SECRET;
 use derig_core::identity::Address;
 use derig_core::kinds::{Kind, Kinds};
 use derig_core::target::{Named, Selection};
@@ -68,7 +69,8 @@ pub fn read(args: &TargetArgs) -> Result<Spelt, Error> {
         _ => {}
     }
     if let Some(name) = &args.helm_release {
-        manifest::check_name(name).or_else(|problem| usage(format!("the name of --helm-release {problem}")))?;
+        let checked = manifest::check_name(name).and_then(|()| manifest::check_letters(&SECRET.id(), name));
+        checked.or_else(|problem| usage(format!("the name of --helm-release {problem}")))?;
         return Ok(Spelt::Release);
     }
     if let Some(folder) = &args.kustomize {
@@ -152,9 +154,12 @@ impl Spelt {
             Self::Release => {}
             Self::Names(pairs) => {
                 for (spelling, name) in pairs {
-                    named.extend(deletable(kinds, spelling)?.into_iter().map(|kind| {
-                        Named::outright(Address::new(kind.id.clone(), kind.namespaced.then_some(namespace), name))
-                    }));
+                    for kind in deletable(kinds, spelling)? {
+                        manifest::check_letters(&kind.id, name)
+                            .or_else(|problem| usage(format!("the name {name:?} given for {spelling} {problem}")))?;
+                        let address = Address::new(kind.id.clone(), kind.namespaced.then_some(namespace), name);
+                        named.push(Named::outright(address));
+                    }
                 }
             }
             Self::Manifests { unit, sources } => {

@@ -8,7 +8,6 @@ use derig_controller::install::uninstall::Installed;
 use derig_core::duration;
 use derig_core::object::Object;
 use derig_core::plan::report::ObjectRef;
-use derig_core::rules::API_VERSION;
 use derig_core::uses::some_of;
 use derig_kube::connect::{self, Connection};
 use serde_json::json;
@@ -82,8 +81,6 @@ fn json(origin: &Origin, installed: &Installed) -> String {
     let references = |objects: &[Object]| json!(Vec::from_iter(objects.iter().map(reference)));
     let mut document = json!(origin);
     for (key, value) in [
-        ("apiVersion", json!(API_VERSION)),
-        ("kind", json!("Uninstall")),
         ("marked", references(&installed.marked)),
         ("rules", references(&installed.rules)),
         ("install", references(&installed.parts)),
@@ -91,5 +88,5 @@ fn json(origin: &Origin, installed: &Installed) -> String {
     ] {
         document[key] = value;
     }
-    format!("{document:#}\n")
+    render::json_document("Uninstall", document)
 }

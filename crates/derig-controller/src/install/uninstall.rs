@@ -133,7 +133,7 @@ impl Installed {
     /// A kind that has gone since discovery has no objects.
     async fn list(&self, kind: &Kind, detail: Detail) -> Result<Vec<Object>, String> {
         match live::list(&self.api, kind, None, detail).await {
-            Err(error) if error.code() == Some(404) && crds::KINDS.iter().any(|own| kind.id == *own) => Ok(Vec::new()),
+            Err(error) if error.is_absent() && crds::KINDS.iter().any(|own| kind.id == *own) => Ok(Vec::new()),
             listed => listed.map_err(|error| format!("{} cannot be listed: {error}", kind.id)),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use derig_core::holds::{Mark, marks_on};
+use derig_core::kinds::Kind;
 use derig_core::object::Object;
 use derig_core::rules::{DependencyRule, OnDelete};
 use derig_core::uses::{Use, Uses, lies_in, some_of};
@@ -70,10 +71,11 @@ async fn cascade(context: &Context, root: &Object, mark: &Mark) -> Outcome {
     if let Some(gap) = reading.gap() {
         return Err(gap);
     }
-    let Wave { next, triable } = Wave::of(root, mark, &reading.uses(&all, kinds, Some(home)));
+    let Wave { next, mut triable } = Wave::of(root, mark, &reading.uses(&all, kinds, Some(home)));
     if let Some(user) = triable.iter().find(|user| lies_in(user, home)) {
         return Err(format!("{} cannot be deleted: the controller leaves its own namespace alone", user.address));
     }
+    triable.retain(|user| kinds.get(user.kind()).is_none_or(Kind::is_surely_native));
     teardown::dry_run(api, kinds, &triable).await?;
     // Had it gone meanwhile, these would be the users of a successor with its name.
     let is_as_seen = |latest: Object| latest.labels == root.labels && marks_on(&latest).contains(mark);

@@ -12,7 +12,7 @@ use crate::inspect::Cluster;
 use crate::object::Object;
 use crate::plan::unseen;
 use crate::probes::Probe;
-use crate::snapshot::{Detail, Id, Read};
+use crate::snapshot::{Detail, Failure, Id, Read};
 use crate::survey::widest;
 
 /// How many objects of one kind, namespace and finalizer are tried. If they all agree, they answer for the rest.
@@ -200,10 +200,13 @@ impl<'a> Case<'a> {
         let obstacles = cluster.request.obstacles.iter().map(|(address, reason)| format!("{address} {reason}"));
         let blind_spots: Vec<String> =
             unread.iter().map(|address| format!("{address} cannot be read")).chain(obstacles).collect();
+        let has_failed_read = snapshot
+            .reads()
+            .any(|(read, outcome)| matches!(outcome, Err(Failure::Broken(_))) && snapshot.covering(read).is_none());
         let changes: Vec<Change> = self.findings.iter().filter_map(|finding| finding.change.clone()).collect();
         let diagnosis = Diagnosis {
             not_being_deleted: idle.map(|address| snapshot.reference(address)).collect(),
-            is_blind: !blind_spots.is_empty(),
+            is_blind: !blind_spots.is_empty() || (self.inquiry.options.scan.is_some() && has_failed_read),
             unseen: blind_spots
                 .into_iter()
                 .chain(unseen::of_reads(snapshot))

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use super::Harm;
-use crate::builtin::{API_SERVICE, NAMESPACE, RESTORE_RULE, SYSTEM_NAMESPACES};
+use crate::builtin::{API_SERVICE, CRD, NAMESPACE, RESTORE_RULE, SYSTEM_NAMESPACES};
 use crate::edges::Context;
 use crate::edges::declared::{describe, rules};
 use crate::identity::{Address, GroupKind};
 use crate::object::Object;
 use crate::request::{Release, Request, Risk};
 use crate::snapshot::{Failure, Id, Read, Snapshot};
+use crate::target::Named;
 
 pub(super) const NEEDS_ACCESS: &str = "ask for that permission, or leave it out of the target";
 
@@ -31,6 +32,7 @@ pub(super) fn find(context: Context, risks: &[Harm]) -> Vec<Harm> {
         );
     }
     harms.extend(cluster.snapshot.of_kinds(&[RESTORE_RULE]).filter_map(|rule| restored(context, rule)));
+    harms.extend(out_of_reach(context));
     harms.extend(broken_kinds(context));
     harms.extend(stale_apis(context, risks));
     harms
@@ -66,6 +68,34 @@ fn unreadable(Context { cluster, .. }: Context) -> Vec<Harm> {
     let unit = |object: &Address| request.release.as_ref().map_or_else(|| object.to_string(), Release::unit);
     harms.extend(request.obstacles.iter().map(|(object, reason)| harm(object, reason.clone(), "", unit(object))));
     harms
+}
+
+/// Named objects that would seem to be gone, and are not, or need not be.
+fn out_of_reach(Context { cluster, scope }: Context) -> Vec<Harm> {
+    let snapshot = cluster.snapshot;
+    let stays = |id: &Id| !snapshot[*id].gone && !scope.contains(*id);
+    let unserved: Vec<Id> =
+        snapshot.of_kinds(&[CRD]).filter(stays).filter(|&crd| snapshot.defined_by(crd).is_none()).collect();
+    let harm = |named: &Named| {
+        let (reason, remedy) = if let Some(real) = snapshot.shown_at(&named.address).filter(stays) {
+            let real = &snapshot[real].address;
+            (format!("is another API's name for {real} ({})", real.kind), "name that object instead")
+        } else {
+            let kind = Some(&named.address.kind).filter(|kind| snapshot.kinds.get(kind).is_none())?;
+            let crd = unserved.iter().map(|&crd| &snapshot[crd]).find(|crd| may_define(crd.name(), kind))?;
+            (format!("cannot be read: {} is not served", crd.address), "serve a version of that CRD, or name it too")
+        };
+        let (object, unit) = (named.address.clone(), named.unit().into());
+        Some(Harm { risk: None, object, reason, remedy: remedy.to_owned(), unit })
+    };
+    cluster.request.named.iter().filter_map(harm).collect()
+}
+
+/// By its name alone, which has the kind's plural.
+fn may_define(crd: &str, kind: &GroupKind) -> bool {
+    let singular = kind.kind.to_lowercase();
+    let plurals = [format!("{singular}s"), format!("{singular}es"), format!("{}ies", singular.trim_end_matches('y'))];
+    plurals.iter().chain([&singular]).any(|plural| crd == format!("{plural}.{}", kind.group))
 }
 
 fn is_api_removed(snapshot: &Snapshot, request: &Request, group: &str) -> bool {

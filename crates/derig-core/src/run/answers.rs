@@ -80,9 +80,12 @@ impl Run {
         let mut fault = None;
         for (read, reply) in batch.reads.into_iter().zip(replies) {
             if let Err(Failure::Broken(error)) = &reply {
-                let has_members = self.snapshot().of_kind(&read.kind).any(|id| self.plan.scope.contains(id));
+                let (snapshot, scope) = (self.snapshot(), &self.plan.scope);
+                let has_members = snapshot.of_kind(&read.kind).any(|id| scope.contains(id));
+                let loses_its_crd =
+                    snapshot.crd_of(&read.kind).is_some_and(|crd| scope.deletes(crd) && snapshot[crd].alive());
                 // Another product's API may fail just because the teardown has rightly removed its backend.
-                if has_members || read.kind.is_builtin() {
+                if has_members || loses_its_crd || read.kind.is_builtin() {
                     fault = Some(format!("{} cannot be read: {error}", read.kind));
                     // A failure on record is not asked for again, and the plan would go on without it.
                     if batch.purpose == Purpose::Survey {

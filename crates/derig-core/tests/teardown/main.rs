@@ -11,3 +11,4 @@ mod races;
 mod reasons;
 mod timing;
 mod truth;
+mod views;

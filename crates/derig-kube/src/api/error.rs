@@ -7,6 +7,9 @@ use derig_core::denial::Denial;
 use kube::client::AuthError;
 use serde::Deserialize;
 
+/// Stands for the reason that the API server's plain-text 404 lacks.
+const NO_ROUTE: &str = "NoRoute";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The server said no.
@@ -44,6 +47,11 @@ impl Error {
         matches!(self, Self::Status { code: 404, reason, message, .. } if reason == "NotFound" && !message.starts_with("admission webhook "))
     }
 
+    /// Whether the API server itself has nothing at this path: no such object, or no such kind at this version.
+    pub fn is_absent(&self) -> bool {
+        self.is_not_found() || matches!(self, Self::Status { reason, .. } if reason == NO_ROUTE)
+    }
+
     /// For the answer to a write: the server's validation quotes the values that it rejects.
     pub fn without_values(mut self) -> Self {
         if let Self::Status { code: 400 | 422, message, .. } = &mut self
@@ -68,7 +76,11 @@ impl Error {
         }
         // Any other body comes from a proxy, and may echo the request.
         let status = serde_json::from_slice::<Status>(body).ok().filter(|status| status.kind == "Status");
-        let Status { reason, mut message, .. } = status.unwrap_or_default();
+        let Status { mut reason, mut message, .. } = status.unwrap_or_default();
+        // A proxy may send the same text, but only the API server gives each of its replies an audit ID.
+        if reason.is_empty() && head.status == http::StatusCode::NOT_FOUND && head.headers.contains_key("audit-id") {
+            reason = NO_ROUTE.to_owned();
+        }
         if message.is_empty() {
             message = format!("the server answered {}", head.status);
         }
@@ -140,7 +152,7 @@ mod tests {
             answered(404, r#"{"kind": "Status", "reason": "NotFound", "message": "pods \"a\" not found"}"#)
                 .is_not_found()
         );
-        assert!(!answered(404, "<html>no such route</html>").is_not_found());
+        assert!(!answered(404, "404 page not found").is_absent());
     }
 
     #[test]

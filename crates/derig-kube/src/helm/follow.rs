@@ -41,7 +41,7 @@ impl Place {
     /// `request` turns the object's path into the request for it.
     pub(super) async fn find(&self, api: &Api, request: impl Fn(String) -> Request) -> Result<Option<Value>, Error> {
         match api.send_patiently(request(self.path())).await {
-            Err(error) if error.code() == Some(404) => Ok(None),
+            Err(error) if error.is_absent() => Ok(None),
             found => found.map(Some),
         }
     }

@@ -1,6 +1,6 @@
 //! A release's delete hooks, and the rules of Helm for them that need no cluster.
 
-use derig_core::builtin::{CRD, JOB, POD};
+use derig_core::builtin::{CLAIM, CRD, JOB, NAMESPACE, POD, VOLUME};
 use derig_core::identity::Address;
 use derig_core::kinds::{Kind, Kinds};
 use derig_core::{documents, manifest};
@@ -140,6 +140,12 @@ impl Hook {
             // Taking an old Job's success for this one's would skip its work, such as a last backup.
             Existing::Conflict
         }
+    }
+
+    /// Whether replacing the object takes data or other objects with it, and it is no leftover of an uninstall.
+    pub(super) fn would_destroy(&self, existing: &Value) -> bool {
+        self.summary.address.kind.is_any(&[CLAIM, VOLUME, NAMESPACE])
+            && existing["metadata"]["annotations"][RUN_ANNOTATION].is_null()
     }
 
     fn run(&self, record_uid: &str) -> String {

@@ -11,6 +11,8 @@ use super::run::{CONFLICT, creation, existing};
 use super::storage::{Revision, Status};
 use crate::api::{Api, Error, Request};
 
+const DESTRUCTIVE: &str = "would replace an object that exists, and destroy what that holds; delete it by name first";
+
 impl Release {
     /// Each hook or record that is certain to be denied, and why. What cannot be told beforehand is left to the run.
     pub async fn probe(&self, api: &Api, no_hooks: bool, keep_history: bool) -> Vec<(Address, String)> {
@@ -60,10 +62,13 @@ impl Release {
         // An object of the release's own may be gone by the time of a post-delete hook.
         let is_later = hook.summary.event == POST_DELETE;
         if let Ok(Some(object)) = existing(api, hook, &place).await
-            && hook.meets(&object, record_uid) == Existing::Conflict
             && !(is_later && self.named.iter().any(|named| named.address == place.address))
         {
-            return Err(CONFLICT.into());
+            match hook.meets(&object, record_uid) {
+                Existing::Conflict => return Err(CONFLICT.into()),
+                Existing::Replace if hook.would_destroy(&object) => return Err(DESTRUCTIVE.into()),
+                Existing::Replace | Existing::Adopt => {}
+            }
         }
         let Some(error) = denial(api, creation(hook, &place, record_uid).query("dryRun", "All")).await else {
             return Ok(());

@@ -11,7 +11,7 @@ use super::{Error, Item, api, item};
 use crate::guard::READING_TIME;
 use crate::live;
 
-/// What a validating webhook should answer to a DELETE.
+/// What a validating webhook should answer to a DELETE. There will be no third case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "the webhook has to give this answer"]
 pub enum Verdict {

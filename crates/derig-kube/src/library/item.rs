@@ -8,9 +8,10 @@ use derig_core::snapshot::Detail;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
 use kube::api::{ApiResource, DynamicObject, ObjectMeta};
+use serde::de::IgnoredAny;
 
 use super::Error;
-use crate::api::Api;
+use crate::api::{Api, Request};
 use crate::{hold, live};
 
 /// One object that the server has stored, known by its UID. A later object of the same name is another.
@@ -72,10 +73,11 @@ impl Item {
     pub(super) async fn read(&self, api: &Api) -> Result<Option<Object>, Error> {
         let (uid, kind) = (self.uid()?, self.kind());
         let address = Address::new(kind.id.clone(), self.namespace.as_deref(), &self.name);
-        let found = live::get(api, &kind, &address, Detail::Metadata).await;
-        Ok(found
-            .map_err(|error| Error::Request(format!("{address} cannot be read: {error}")))?
-            .filter(|it| it.uid == uid))
+        match live::get(api, &kind, &address, Detail::Metadata).await {
+            Ok(found) => Ok(found.filter(|it| it.uid == uid)),
+            Err(error) if error.is_absent() && has_lost_its_crd(api, &kind).await => Ok(None),
+            Err(error) => Err(Error::Request(format!("{address} cannot be read: {error}"))),
+        }
     }
 
     /// Adds or removes a finalizer, and gives the object as it then is.
@@ -88,6 +90,13 @@ impl Item {
         written.map_err(|fault| Error::Request(format!("{} cannot be changed: {fault}", object.address)))?;
         self.read(api).await
     }
+}
+
+/// A path that is not served may only be a retired version, under which objects live on.
+async fn has_lost_its_crd(api: &Api, kind: &Kind) -> bool {
+    let Some(name) = kind.definition() else { return false };
+    let request = Request::get(format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}"));
+    api.send_patiently::<IgnoredAny>(request.metadata_only()).await.is_err_and(|error| error.is_not_found())
 }
 
 pub(super) fn kind(resource: &ApiResource, namespaced: bool) -> Kind {

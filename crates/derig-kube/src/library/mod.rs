@@ -21,7 +21,7 @@ use crate::api::Api;
 /// How many requests one call has in flight.
 const CONCURRENCY: usize = 16;
 
-/// What one step came to.
+/// What one step came to. There will be no third case, so a `match` needs no wildcard.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use = "a reconciler that is waiting has to run again"]
 pub enum Progress {

@@ -32,8 +32,10 @@ const POLL: Duration = Duration::from_millis(250);
 /// - It deletes only what it is given, and makes none of the planner's refusals.
 /// - Build it anew in each reconcile, from a live list: an object that has come back has another UID.
 /// - It does not wait for what the objects own.
+/// - An aggregated API that ignores `dryRun` takes a dry run for a DELETE.
 ///
-/// It needs `get` and `delete` on each kind, and for [`settle`](Self::settle) `get` and `patch` on the root.
+/// It needs `get` and `delete` on each kind, and for [`settle`](Self::settle) `get` and `patch` on the root. To know
+/// that an object went with its CRD, it needs `get` on CRDs.
 ///
 /// ```no_run
 /// use std::time::Duration;
@@ -97,7 +99,7 @@ impl Teardown {
         let api = api(client);
         let left = self.left(&api).await?;
         let has_settled = self.has_settled(&api, left.is_empty()).await?;
-        let blocked = blocked(&self.edges()?, |uid| left.contains_key(uid));
+        let blocked = downstream(&self.edges()?, left.keys().copied());
         let due = left.iter().filter(|(uid, (_, object))| object.alive() && !blocked.contains(*uid));
         let (due, kinds): (Vec<&Object>, _) = (due.map(|(_, (_, object))| object).collect(), kinds(&left));
         teardown::dry_run(&api, &kinds, &due).await.map_err(Error::Request)?;
@@ -127,7 +129,7 @@ impl Teardown {
         }
         let (edges, mut waiting): (_, BTreeSet<&str>) = (self.edges()?, items.keys().copied().collect());
         while !waiting.is_empty() {
-            let rest = blocked(&edges, |uid| waiting.contains(uid));
+            let rest = downstream(&edges, waiting.iter().copied());
             if rest == waiting {
                 return Err(Error::Invalid("the order of the teardown has a cycle".to_owned()));
             }
@@ -159,9 +161,15 @@ impl Teardown {
     }
 }
 
-/// The UIDs that come after one that is still there.
-fn blocked<'a>(edges: &[(&'a str, &'a str)], is_there: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
-    edges.iter().filter(|(first, _)| is_there(first)).map(|(_, then)| *then).collect()
+/// The UIDs that come after any of these, however many lie between.
+fn downstream<'a>(edges: &[(&'a str, &'a str)], sources: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    let mut successors: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    edges.iter().for_each(|(first, then)| successors.entry(first).or_default().push(then));
+    let (mut pending, mut reached): (Vec<&str>, _) = (sources.collect(), BTreeSet::new());
+    while let Some(uid) = pending.pop() {
+        pending.extend(successors.remove(uid).into_iter().flatten().filter(|then| reached.insert(*then)));
+    }
+    reached
 }
 
 fn kinds(left: &Left) -> Kinds {

@@ -202,11 +202,12 @@ impl Shared {
         }
         let mut text = String::new();
         body.read_to_string(&mut text)?;
-        let retry_after = head.headers.get("retry-after").and_then(|value| value.to_str().ok());
+        let passed = |name| Some(format!("{name}: {}\r\n", head.headers.get(name)?.to_str().ok()?));
+        let headers: String = ["retry-after", "audit-id"].into_iter().filter_map(passed).collect();
         match fault {
             Some(Fault::LoseReply) => bail!("the reply is lost"),
             Some(Fault::SpoilReply) => refuse(client, 500),
-            _ => send(reply(head.status.as_u16(), retry_after, &censor(text))),
+            _ => send(reply(head.status.as_u16(), &headers, &censor(text))),
         }
     }
 }
@@ -232,7 +233,8 @@ fn read_call(from: &mut impl BufRead) -> Result<Call> {
 }
 
 fn refuse(mut client: &TcpStream, code: u16) -> Result<()> {
-    Ok(client.write_all(reply(code, (code == 429).then_some("1"), &status(code).to_string()).as_bytes())?)
+    let headers = if code == 429 { "Retry-After: 1\r\n" } else { "" };
+    Ok(client.write_all(reply(code, headers, &status(code).to_string()).as_bytes())?)
 }
 
 fn status(code: u16) -> Value {
@@ -247,9 +249,11 @@ fn status(code: u16) -> Value {
     json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure", "code": code, "reason": reason, "message": message})
 }
 
-fn reply(code: u16, retry_after: Option<&str>, body: &str) -> String {
-    let pause = retry_after.map(|seconds| format!("Retry-After: {seconds}\r\n")).unwrap_or_default();
-    format!("HTTP/1.1 {code} \r\nContent-Type: application/json\r\n{pause}Content-Length: {}\r\n\r\n{body}", body.len())
+fn reply(code: u16, headers: &str, body: &str) -> String {
+    format!(
+        "HTTP/1.1 {code} \r\nContent-Type: application/json\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 fn chunk(text: &str) -> String {

@@ -11,10 +11,24 @@ const NAMED: usize = 3;
 const GROUPS: usize = 12;
 pub const SEE_JSON: &str = "-o json lists them all";
 
+fn is_active(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same JSON, as safe in a terminal as [`inert`] text. serde escapes only the controls below the space.
+pub fn inert_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter {
+            '\u{7f}'.. if is_active(letter) => safe += &format!("\\u{:04x}", u32::from(letter)),
+            _ => safe.push(letter),
+        }
+    }
+    safe
+}
+
 /// Text that cannot move the cursor, start a line, or reverse what follows it.
 pub fn inert(text: &str) -> String {
-    let is_active =
-        |letter: char| letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|letter| if is_active(letter) { letter.escape_default().to_string() } else { letter.to_string() })
         .collect()

@@ -66,13 +66,14 @@ struct Sourced<'a, T> {
     report: &'a T,
 }
 
-fn json_document(kind: &'static str, content: impl Serialize) -> String {
+pub fn json_document(kind: &'static str, content: impl Serialize) -> String {
     let document = Document { api_version: API_VERSION, kind, content };
-    serde_json::to_string_pretty(&document).expect("every key is a string") + "\n"
+    layout::inert_json(&serde_json::to_string_pretty(&document).expect("every key is a string")) + "\n"
 }
 
 fn json_line(kind: &'static str, content: impl Serialize) -> String {
-    serde_json::to_string(&Document { api_version: API_VERSION, kind, content }).expect("every key is a string") + "\n"
+    let document = Document { api_version: API_VERSION, kind, content };
+    layout::inert_json(&serde_json::to_string(&document).expect("every key is a string")) + "\n"
 }
 
 pub fn plan(output: Output, origin: &Origin, report: &Report) -> String {

@@ -98,3 +98,13 @@ fn a_name_cannot_move_the_cursor_or_break_a_drawing() {
         assert!(output == Output::Text || !text.contains("J\""), "{text}");
     }
 }
+
+#[test]
+fn json_escapes_what_a_terminal_would_act_on() {
+    let origin = Origin { user: "é\u{9b}2J\u{202e}".into(), ..Origin::default() };
+
+    let line = heading(Output::Json, &origin);
+
+    assert!(line.contains(r"é\u009b2J\u202e"));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&line).unwrap()["user"], origin.user);
+}

@@ -1,6 +1,6 @@
 //! Users who may not see or do everything.
 
-use derig_testbed::Scene;
+use derig_testbed::{Scene, Webhook};
 
 use crate::support::{Derig, bucket_operator, scene_with};
 
@@ -79,4 +79,14 @@ fn a_target_that_cannot_be_read_is_not_taken_for_gone() {
     scene.apply("ConfigMap notes: {}");
 
     scene.assert_refused("configmap --all --as stranger", &["stranger"]);
+}
+
+#[test]
+fn a_user_who_cannot_see_crds_still_learns_of_a_webhooks_denial_beforehand() {
+    let scene = Scene::new();
+    scene.apply("{CRD Vault: {}, Vault main: {}, Deployment guard: {}}");
+    scene.serve(Webhook::on_delete("Deployment guard", "Vault main").denying("it holds data"));
+    grant(&scene, "kind: User, name: alice", "'*'");
+
+    scene.assert_refused("vaults.$group main --as alice", &["it holds data"]);
 }

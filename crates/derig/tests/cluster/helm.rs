@@ -57,6 +57,30 @@ fn operator_release(helm: Helm, more: &str) -> (Scene, String) {
     (scene, names)
 }
 
+#[test]
+fn an_object_that_someone_else_made_under_a_releases_name_stays() {
+    let scene = Scene::new();
+    install(&scene, Helm::V4, &["{ConfigMap ours: {}, ConfigMap theirs: {}}"]);
+    scene.admin().delete("ConfigMap theirs").unwrap();
+    scene.apply("ConfigMap theirs: {}");
+    scene.derig(&format!("plan {RELEASE} --include-kept")).exits(0).omits(&["Stays"]);
+
+    scene.delete(RELEASE).exits(0).mentions(&["Stays", "meta.helm.sh/release-name"]);
+
+    scene.assert_gone("ConfigMap ours");
+    scene.assert_intact("ConfigMap theirs");
+}
+
+#[test]
+fn a_hook_does_not_replace_a_namespace_that_exists() {
+    let scene = Scene::new();
+    install(&scene, Helm::V4, &["Namespace $ns-work: {annotations: {helm.sh/hook: pre-delete}}"]);
+    scene.derig(&format!("plan {RELEASE}")).exits(0);
+    scene.apply("Namespace $ns-work: {}");
+
+    scene.assert_refused(RELEASE, &["would replace", "--no-hooks"]);
+}
+
 fn a_release_with_an_operator_goes_in_order_and_can_be_installed_again(helm: Helm) {
     let (scene, everything) = operator_release(helm, "Bucket photos: {}");
     let departures = scene.watch("Bucket photos, Deployment bucket-operator, Secret sh.helm.release.v1.shop.v1");

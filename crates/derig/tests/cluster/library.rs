@@ -100,6 +100,38 @@ fn a_teardown_keeps_its_order_spares_a_namesake_and_settles() {
 }
 
 #[test]
+fn an_order_holds_across_an_object_that_has_gone() {
+    let scene = Scene::new();
+    scene.apply("{ConfigMap a: {finalizers: [$group/x]}, ConfigMap middle: {}, ConfigMap last: {}}");
+    let [a, middle, last] = ["a", "middle", "last"].map(|name| read(&scene, name));
+    remove(&scene, "middle");
+    run(&scene, async |client| {
+        let progress = Teardown::new([&a]).before(&a, &middle).before(&middle, &last).step(client).await?;
+        assert_eq!(waited_for(progress), ["a", "last"]);
+        Ok(())
+    });
+    scene.assert_intact("ConfigMap last");
+}
+
+#[test]
+fn an_object_is_gone_with_its_crd_but_not_with_its_version() {
+    let scene = Scene::new();
+    scene.apply("{CRD Vault: {}, Vault main: {}}");
+    let vault = serde_json::from_value(scene.get("Vault main")).unwrap();
+    let teardown_at = |version| {
+        let kind = kube::api::GroupVersionKind::gvk(&scene.text("$group"), version, "Vault");
+        Teardown::new([(&vault, &ApiResource::from_gvk(&kind))])
+    };
+    run(&scene, async |client| {
+        assert!(matches!(teardown_at("v0").step(client).await, Err(Error::Request(_))));
+        scene.admin().delete("CRD Vault").unwrap();
+        scene.wait_until_gone("CRD Vault");
+        assert_eq!(teardown_at("v1").step(client).await?, Progress::Done);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_step_deletes_nothing_if_one_deletion_would_be_denied() {
     let scene = Scene::new();
     scene.apply("{CRD Vault: {}, Vault main: {}, ConfigMap a: {}, Deployment guard: {}}");

@@ -90,6 +90,30 @@ fn bad_usage_exits_2_and_changes_nothing() {
 }
 
 #[test]
+fn a_name_that_nothing_can_have_is_not_taken_for_gone() {
+    let scene = assorted_objects();
+
+    for target in ["cm red,green", "ns $ns,$ns-other", "cm {APP}", "cm red -n Shop", "--helm-release {APP}"] {
+        scene.delete(target).exits(2).mentions(&["has a character that no such name can have"]);
+    }
+}
+
+#[test]
+fn an_object_whose_crd_is_not_served_is_not_taken_for_gone() {
+    let scene = Scene::new();
+    scene.apply("CRD Bucket: {}");
+    scene.start_manifest();
+    scene.apply("Bucket photos: {}");
+    scene.save_manifest("bucket.yaml");
+    let mut versions = scene.get("CRD Bucket")["spec"]["versions"].clone();
+    versions[0]["served"] = false.into();
+    scene.admin().patch("CRD Bucket", &format!("spec: {{versions: {versions}}}")).unwrap();
+    scene.wait_until("the kind is not served", || Ok(scene.derig("plan buckets.$group photos").code == Some(2)));
+
+    scene.delete("-f bucket.yaml").exits(3).mentions(&["buckets.$group is not served"]);
+}
+
+#[test]
 fn a_mistyped_kind_suggests_the_near_one() {
     let scene = assorted_objects();
 

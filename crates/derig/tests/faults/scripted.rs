@@ -1,10 +1,12 @@
 //! One chosen fault at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::{Duration, Instant};
 
+use derig_testbed::Scene;
 use derig_testbed::faults::Fault;
 
 use crate::delete::{Shape, Target, Teardown, operator};
@@ -13,6 +15,8 @@ use crate::rule_support::Rules;
 use crate::rules::dependency;
 use crate::stage::{STAGE, Stage, binary};
 use crate::trial::{Swap, attempt};
+
+const KUBECONFIGS: (&str, &str) = ("admin.kubeconfig", "proxy.kubeconfig");
 
 #[test]
 fn no_request_is_repeated_before_its_retry_after() {
@@ -45,12 +49,86 @@ fn nothing_is_deleted_while_what_gives_the_order_cannot_be_read() {
     scene.install(operator());
     scene.apply("Bucket photos: {}");
 
-    for (kind, code) in [("/dependencyrules", 401), ("/buckets", 500), ("/rolebindings", 503)] {
+    for (kind, code) in [("/dependencyrules", 401), ("/buckets", 500), ("/rolebindings", 503), ("/buckets", 404)] {
         let line = "delete bucket/photos deployment/bucket-operator";
         let run = attempt(&scene, line, move |call| call.path.ends_with(kind).then_some(Fault::Status(code)));
 
         assert_eq!((run.code(), run.written), (Some(4), Vec::new()), "{kind} answers {code}");
     }
+}
+
+#[test]
+fn a_404_from_a_proxy_does_not_mean_gone() {
+    let scene = STAGE.scene("unrouted");
+    scene.apply("Secret login: {}");
+
+    let _proxy = scene.proxy(KUBECONFIGS, |call| call.path.contains("/secrets").then_some(Fault::Status(404)));
+
+    for (line, status) in [("delete secret login --yes", 4), ("why secret login", 1)] {
+        scene.spawn(binary(), &format!("{line} --kubeconfig proxy.kubeconfig")).finish().exits(status);
+    }
+
+    scene.assert_intact("Secret login");
+}
+
+#[test]
+fn a_scan_that_could_not_read_everything_is_no_clean_bill() {
+    let scene = Scene::alone();
+    let why = || scene.spawn(binary(), "why --kubeconfig proxy.kubeconfig").finish();
+    let _calm = scene.proxy(KUBECONFIGS, |_| None);
+    why().exits(0);
+
+    let _rough = scene.proxy(KUBECONFIGS, |call| call.path.ends_with("/secrets").then_some(Fault::Status(500)));
+
+    why().exits(1).mentions(&["Secret cannot be read"]);
+}
+
+#[test]
+fn an_empty_plan_asks_nothing_and_so_deletes_nothing_that_appears_after_it() {
+    let scene = STAGE.scene("unasked");
+    scene.write("late.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: late}}");
+    let (admin, seen) = (scene.admin().clone(), Mutex::new(HashSet::new()));
+    // The plan reads nothing twice.
+    let proxy = scene.proxy(KUBECONFIGS, move |call| {
+        if call.path.contains("/unasked/secrets") && !seen.lock().unwrap().insert(call.key()) {
+            admin.apply("Secret late: {}").unwrap();
+        }
+        None
+    });
+
+    scene.spawn(binary(), "delete -f late.yaml --kubeconfig proxy.kubeconfig").finish().exits(0);
+
+    assert_eq!(proxy.written(), [""; 0]);
+}
+
+#[test]
+fn a_crd_is_not_deleted_while_its_instances_cannot_be_read_again() {
+    let scene = STAGE.scene("relist");
+    scene.apply(
+        "
+        CRD Crate: {}
+        Secret slow:
+          finalizers: [example.com/slow]
+          annotations: {config.kubernetes.io/depends-on: apiextensions.k8s.io/CustomResourceDefinition/crates.$group}
+        ",
+    );
+    let (admin, has_begun) = (scene.admin().clone(), AtomicBool::new(false));
+
+    let run = attempt(&scene, "delete secret/slow crd/crates.$group --timeout 15s", move |call| {
+        if call.is_write() && call.path.ends_with("/slow") {
+            let admin = admin.clone();
+            thread::spawn(move || {
+                thread::sleep(Duration::from_secs(3));
+                admin.patch("Secret slow", "metadata: {finalizers: null}")
+            });
+        }
+        has_begun.fetch_or(call.is_write(), Ordering::Relaxed);
+        (has_begun.load(Ordering::Relaxed) && call.path.ends_with("/crates")).then_some(Fault::Status(500))
+    });
+
+    run.outcome.unwrap().exits(1).mentions(&["cannot be read"]);
+    scene.assert_gone("Secret slow");
+    scene.assert_intact("CRD Crate");
 }
 
 #[test]

@@ -65,6 +65,10 @@ pub(crate) fn wanted(context: Context) -> Vec<Read> {
         .chain(scope.namespaces.iter().map(String::as_str))
         .collect();
     let mut survey = Survey { context, target, homes, wanted: BTreeSet::new() };
+    // A kind that discovery lacks may have a CRD that serves no version, and so still have objects.
+    if cluster.request.named.iter().any(|it| cluster.snapshot.kinds.get(&it.address.kind).is_none()) {
+        survey.everywhere(&[CRD], Metadata);
+    }
     if !survey.target.is_empty() {
         survey.surroundings();
         survey.controllers();

@@ -90,8 +90,13 @@ impl Run {
     fn wait(&self, cluster: &Cluster, node: &Node) -> Option<Wait> {
         let id = node.object.filter(|&id| !cluster.object(id).gone)?;
         let (object, setbacks) = (cluster.object(id), self.setbacks.get(&id));
-        let running: Vec<_> =
-            cluster.finalizers(id).filter(|finalizer| !finalizer.removed && object.terminating()).collect();
+        // Ctrl-C may come between a DELETE and its reply.
+        let is_interrupted = matches!(self.ending, Some((Ending::Interrupted, _)));
+        let is_cut_short = is_interrupted && matches!(&node.task, Task::Delete(it) if !it.finishes_first);
+        let running: Vec<_> = cluster
+            .finalizers(id)
+            .filter(|finalizer| !finalizer.removed && (object.terminating() || is_cut_short))
+            .collect();
         let (reason, remedy) = if let Some(denial) = setbacks.and_then(|it| it.denial.as_ref()) {
             (format!("was denied: {}", denial.summary()), "lift what denies it".to_owned())
         } else if let Some(fault) = setbacks.and_then(|it| it.fault.as_ref()) {
@@ -103,7 +108,10 @@ impl Run {
                 "read that controller's log and the object's Events. As a last resort, --abandon {} skips the clean-up",
                 first.name
             );
-            (format!("waits for its finalizer {}", finalizers.join("; ")), remedy)
+            match object.terminating() {
+                true => (format!("waits for its finalizer {}", finalizers.join("; ")), remedy),
+                false => (format!("was next, and needs its finalizer {}", finalizers.join("; ")), String::new()),
+            }
         } else {
             let others: Vec<&str> = object.pending_finalizers().map(|finalizer| finalizer.name.as_str()).collect();
             let (reason, remedy) = match &node.task {

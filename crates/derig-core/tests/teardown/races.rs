@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use derig_core::builtin::{NAMESPACE, SECRET};
-use derig_core::run::{Ending, Settings, Write};
+use derig_core::run::{Ending, Input, Settings, Write};
 
 use crate::model::{Cluster, Habit, Session, Weather, settings};
 use crate::objects::*;
@@ -84,4 +84,16 @@ fn a_second_run_finds_a_pin_far_below_what_was_named() {
 
         assert!(all.iter().all(|it| !session.cluster.objects.contains_key(&it.address)), "killed at step {step}");
     }
+}
+
+#[test]
+fn ctrl_c_before_a_deletes_reply_still_names_the_finalizer() {
+    let photos = widget(HOSTED, "shop/photos");
+    let mut run = Session::calm(Cluster::of([photos.clone()])).start(&naming([&photos]), settings());
+    run.step(Duration::ZERO);
+
+    run.accept(Duration::ZERO, Input::Interrupted);
+
+    let waits = run.outcome().waiting_for;
+    assert!(waits.iter().any(|wait| wait.reason.contains(&photos.finalizers[0].name)), "{waits:?}");
 }

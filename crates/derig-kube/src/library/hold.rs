@@ -75,7 +75,12 @@ impl Hold {
     }
 
     fn finalizer(&self) -> Result<String, Error> {
-        if self.domain.is_empty() || self.domain.contains('/') {
+        let is_label = |label: &str| {
+            label.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+                && !label.is_empty()
+                && label.trim_matches('-') == label
+        };
+        if !self.domain.split('.').all(is_label) {
             return Err(Error::Invalid(format!("{:?} is not a domain such as example.com", self.domain)));
         }
         Ok(format!("{}{HELD_BY}{}", self.domain, self.user.uid()?))

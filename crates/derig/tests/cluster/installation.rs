@@ -72,3 +72,16 @@ fn every_link_in_the_manual_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_first_rules_that_a_reader_meets_are_valid() {
+    let scene = Scene::new();
+    for page in
+        [include_str!("../../../../docs/getting-started.md"), include_str!("../../../../docs/ordering-rules.md")]
+    {
+        let example = page.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+        fs::write(scene.path("rules.yaml"), example).unwrap();
+
+        scene.derig("plan namespace $ns --rules rules.yaml").exits(0);
+    }
+}

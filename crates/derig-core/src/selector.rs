@@ -112,13 +112,18 @@ impl Test {
     }
 }
 
-fn is_label_key(key: &str) -> bool {
+/// Whether it is lower-case DNS labels joined by dots, of any length.
+pub fn is_domain(text: &str) -> bool {
     let is_dns_label = |label: &str| {
         is_alphanumeric_joined_by("-", label) && !label.contains(|character: char| character.is_ascii_uppercase())
     };
+    text.split('.').all(is_dns_label)
+}
+
+fn is_label_key(key: &str) -> bool {
     let is_name = |name: &str| !name.is_empty() && is_label_value(name);
     match key.split_once('/') {
-        Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_name(name),
+        Some((prefix, name)) => prefix.len() <= 253 && is_domain(prefix) && is_name(name),
         None => is_name(key),
     }
 }

@@ -1,5 +1,6 @@
 //! The refusals that no flag lifts: the teardown could not finish, or must never be tried.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use super::Harm;
@@ -74,8 +75,10 @@ fn unreadable(Context { cluster, .. }: Context) -> Vec<Harm> {
 fn out_of_reach(Context { cluster, scope }: Context) -> Vec<Harm> {
     let snapshot = cluster.snapshot;
     let stays = |id: &Id| !snapshot[*id].gone && !scope.contains(*id);
-    let unserved: Vec<Id> =
-        snapshot.of_kinds(&[CRD]).filter(stays).filter(|&crd| snapshot.defined_by(crd).is_none()).collect();
+    // This holds every CRD against every kind, and few plans name a kind that is not served.
+    let unserved: LazyCell<Vec<Id>, _> = LazyCell::new(|| {
+        snapshot.of_kinds(&[CRD]).filter(stays).filter(|&crd| snapshot.defined_by(crd).is_none()).collect()
+    });
     let harm = |named: &Named| {
         let (reason, remedy) = if let Some(real) = snapshot.shown_at(&named.address).filter(stays) {
             let real = &snapshot[real].address;

@@ -1,6 +1,7 @@
 //! Keeping another object until this one has finished with it.
 
 use derig_core::holds::holder;
+use derig_core::selector::is_domain;
 use kube::{Client, Resource};
 
 use super::{Error, Item, Progress, api};
@@ -75,12 +76,7 @@ impl Hold {
     }
 
     fn finalizer(&self) -> Result<String, Error> {
-        let is_label = |label: &str| {
-            label.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-                && !label.is_empty()
-                && label.trim_matches('-') == label
-        };
-        if !self.domain.split('.').all(is_label) {
+        if !is_domain(&self.domain) {
             return Err(Error::Invalid(format!("{:?} is not a domain such as example.com", self.domain)));
         }
         Ok(format!("{}{HELD_BY}{}", self.domain, self.user.uid()?))

@@ -13,7 +13,7 @@ use crate::api::{Api, Error, Request, path};
 use crate::reads::{self, Decoder};
 
 /// A connection can die without a word, so no watch is trusted for longer than this.
-const LIFETIME: Duration = Duration::from_secs(120);
+pub(crate) const LIFETIME: Duration = Duration::from_secs(120);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -27,17 +27,16 @@ pub enum Sighting {
 }
 
 #[derive(Deserialize)]
-struct Event {
-    r#type: String,
-    object: Wire,
+pub(crate) struct Event {
+    pub r#type: String,
+    pub object: Wire,
 }
 
 /// Never ends. Drop the future to stop.
 pub async fn follow(api: &Api, kind: &Kind, read: &Read, send: impl Fn(Sighting)) {
     let mut request = Request::get(path(kind, read.namespace.as_deref(), None));
     if let Some(name) = &read.name {
-        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-        request = request.query("fieldSelector", format!("metadata.name={escaped}"));
+        request = request.only_named(name);
     }
     let mut pause = FIRST_PAUSE;
     loop {

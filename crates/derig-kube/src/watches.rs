@@ -1,26 +1,14 @@
 //! A watch, as inputs to a run.
 
-use std::time::Duration;
-
 use derig_core::builtin::NAMESPACE;
 use derig_core::kinds::Kind;
-use derig_core::object::Wire;
 use derig_core::run::Input;
 use derig_core::snapshot::Read;
 use futures::StreamExt;
-use serde::Deserialize;
 
 use crate::api::{Api, Request, path};
+use crate::follow::{Event, LIFETIME};
 use crate::reads::Decoder;
-
-/// A connection can die without a word, so no watch is trusted for longer than this.
-const LIFETIME: Duration = Duration::from_secs(120);
-
-#[derive(Deserialize)]
-struct Event {
-    r#type: String,
-    object: Wire,
-}
 
 /// Sends each change, and then that the watch has ended, for whatever reason.
 pub(crate) async fn watch(api: &Api, kind: &Kind, read: Read, version: Option<String>, send: impl Fn(Input)) {
@@ -31,7 +19,7 @@ pub(crate) async fn watch(api: &Api, kind: &Kind, read: Read, version: Option<St
         (Some(name), _) if kind.id == NAMESPACE => {
             Request::get(path(kind, None, Some(name)).replacen("/v1/", "/v1/watch/", 1))
         }
-        (Some(name), _) => collection.query("fieldSelector", format!("metadata.name={name}")),
+        (Some(name), _) => collection.only_named(name),
         (None, version) => collection.query("resourceVersion", version.as_deref().unwrap_or_default()),
     };
     let follow = async {

@@ -59,6 +59,12 @@ impl Request {
         self
     }
 
+    /// Narrows a list or a watch to one name. That of a role or a binding may hold a selector's own punctuation.
+    pub(crate) fn only_named(self, name: &str) -> Self {
+        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        self.query("fieldSelector", format!("metadata.name={escaped}"))
+    }
+
     /// For one object or a watch: only metadata comes back, unless an aggregated API cannot do that.
     pub fn metadata_only(self) -> Self {
         self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
@@ -147,6 +153,12 @@ mod tests {
             request.into_http().unwrap().uri(),
             "/api/v1/nodes/a%3Fb%23c%2Fd?labelSelector=a%20in%20%28b%29%2Cc%3Dd%26e&watch=true"
         );
+    }
+
+    #[test]
+    fn a_name_cannot_add_a_term_to_its_selector() {
+        let request = Request::get("/roles").only_named(r"a,b=c\d");
+        assert_eq!(request.query, [("fieldSelector".to_owned(), r"metadata.name=a\,b\=c\\d".to_owned())]);
     }
 
     #[test]

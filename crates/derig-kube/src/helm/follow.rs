@@ -94,8 +94,7 @@ impl Place {
         since: Option<String>,
         judge: &impl Fn(&Value) -> Option<T>,
     ) -> Result<Seen<T>, Error> {
-        let name = self.address.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-        let request = Request::get(self.collection()).query("fieldSelector", format!("metadata.name={name}"));
+        let request = Request::get(self.collection()).only_named(&self.address.name);
         let (list, watch) = match detail {
             Detail::Metadata => (request.clone().metadata_list(), request.metadata_only()),
             Detail::Whole => (request.clone(), request),

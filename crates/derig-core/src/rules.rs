@@ -1,5 +1,7 @@
 //! `DependencyRule`, the public way to say "A needs B".
 
+mod in_cluster;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -8,7 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::builtin::DEPENDENCY_RULE;
+pub use self::in_cluster::InCluster;
 use crate::documents::Document;
 use crate::identity::GroupKind;
 use crate::jsonpath::JsonPath;
@@ -16,10 +18,7 @@ use crate::kinds::Kinds;
 pub use crate::matching::{Match, Wanted};
 use crate::matching::{MatchFields, sorted_set};
 use crate::object::Object;
-use crate::plan::report::Note;
-use crate::request::Request;
 use crate::restore::{self, RestoreRule};
-use crate::snapshot::Snapshot;
 
 pub const API_VERSION: &str = "derig.dev/v1alpha1";
 pub const KIND: &str = "DependencyRule";
@@ -97,44 +96,6 @@ pub fn parse_restore_rules(source: &str, documents: &[Document]) -> Result<Vec<R
     let own = documents.iter().filter(|document| is_other_rule(&document.value) && document.kind() == restore::KIND);
     own.map(|document| RestoreRule::from_value(&document.value).map_err(|invalid| invalid.at(source, document)))
         .collect()
-}
-
-/// The DependencyRules of a cluster, without those that are being deleted.
-#[derive(Default)]
-pub struct InCluster {
-    pub rules: Vec<DependencyRule>,
-    /// By name.
-    pub invalid: Vec<(String, Invalid)>,
-}
-
-impl InCluster {
-    pub fn among<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Self {
-        let mut found = Self::default();
-        for object in objects.into_iter().filter(|object| object.alive() && object.body.is_some()) {
-            match DependencyRule::from_object(object) {
-                Ok(rule) => found.rules.push(rule),
-                Err(invalid) => found.invalid.push((object.name().to_owned(), invalid)),
-            }
-        }
-        found
-    }
-
-    pub fn of(snapshot: &Snapshot) -> Self {
-        Self::among(snapshot.of_kinds(&[DEPENDENCY_RULE]).map(|id| &snapshot[id]))
-    }
-
-    /// Puts the snapshot's rules into the request, in place of any read earlier, and warns of each that is invalid.
-    pub fn follow(snapshot: &Snapshot, request: &mut Request) -> Vec<Note> {
-        let Self { rules, invalid } = Self::of(snapshot);
-        request.rules.retain(|rule| !rule.in_cluster);
-        request.rules.extend(rules);
-        let warning = |(name, invalid): (String, _)| Note {
-            object: snapshot.reference(&DEPENDENCY_RULE.at(None, &name)),
-            reason: format!("is ignored: {invalid}"),
-            bytes: None,
-        };
-        invalid.into_iter().map(warning).collect()
-    }
 }
 
 fn is_other_rule(value: &Value) -> bool {

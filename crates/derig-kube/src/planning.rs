@@ -1,12 +1,12 @@
 //! Getting a planner the reads and dry runs that it asks for.
 
-use derig_core::builtin::DEPENDENCY_RULE;
 use derig_core::denial::Denial;
 use derig_core::identity::{Address, GroupKind};
 use derig_core::kinds::{Kind, Kinds};
 use derig_core::plan::{self, Next, Plan, Planner};
 use derig_core::probes::Probe;
 use derig_core::request::Request as Wish;
+use derig_core::rules::InCluster;
 use derig_core::run::Write;
 use derig_core::snapshot::{Detail, Failure, Id, Read, Snapshot};
 use derig_core::target::{Named, Selection};
@@ -84,7 +84,7 @@ fn blind_spot(snapshot: &Snapshot) -> Option<Error> {
         let Err(Failure::Broken(problem)) = outcome else { return None };
         let has_one_version = snapshot.kinds.get(&read.kind)?.versions.len() == 1;
         let needs_no_product = read.kind.is_builtin()
-            || read.kind == DEPENDENCY_RULE
+            || read.kind.is_any(&InCluster::KINDS)
             || (snapshot.crd_of(&read.kind).is_some() && has_one_version && !problem.contains("conversion webhook"));
         (needs_no_product && snapshot.covering(read).is_none())
             .then(|| Error::Unreadable { kind: read.kind.clone(), problem: problem.clone() })

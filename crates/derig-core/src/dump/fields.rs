@@ -6,6 +6,7 @@ use crate::builtin::{
     ACCESS, ADMISSION_POLICY, API_SERVICE, Builtin, CLAIM, CRD, DEPENDENCY_RULE, EVENTS, RESTORE_RULE, SERVICE,
     STORAGE_CLASS, VOLUME, WEBHOOKS, WORKLOADS,
 };
+use crate::cleanup::CLEANUP_RULE;
 use crate::object::Object;
 use crate::rules::{ORDER_ONLY, REASON};
 use crate::scope::{RELEASE_NAME, RELEASE_NAMESPACE};
@@ -43,6 +44,7 @@ const BY_KIND: &[(&[Builtin], &str)] = &[
     (&[ADMISSION_POLICY], "spec.matchConstraints.resourceRules"),
     (&[API_SERVICE], "spec.service"),
     (&[DEPENDENCY_RULE], "spec"),
+    (&[CLEANUP_RULE], "spec.for spec.serviceBroker.secret spec.http.secret"),
     (
         &[CRD],
         "spec.conversion.webhook.clientConfig.service.namespace spec.conversion.webhook.clientConfig.service.name",

@@ -4,6 +4,7 @@ mod actions;
 mod broker;
 mod independent;
 mod outages;
+mod planning;
 mod records;
 
 use derig_testbed::{Broker, Scene};

@@ -96,6 +96,15 @@ impl Wanted<'_> {
         self.namespaces.is_none() && self.needs.only_namespace().is_none()
     }
 
+    /// The only namespaces in which it can accept an object, and then cluster scope. `None` when any will do.
+    pub(crate) fn places(&self) -> Option<Vec<Option<&str>>> {
+        let namespaces: Vec<&str> = match &self.namespaces {
+            Some(namespaces) => namespaces.iter().map(String::as_str).filter(|it| !it.is_empty()).collect(),
+            None => vec![self.needs.only_namespace()?],
+        };
+        Some(namespaces.into_iter().map(Some).chain([None]).collect())
+    }
+
     pub fn accepts(&self, needed: &Object) -> bool {
         let address = &needed.address;
         let in_namespace = match (&self.namespaces, &address.namespace) {

@@ -118,6 +118,12 @@ fn managed_key(finalizer: &str) -> String {
 }
 
 impl Wire {
+    /// Takes a document apart without copying its body. `None` if its metadata is missing or has the wrong types.
+    pub(crate) fn from_value(value: Value) -> Option<Self> {
+        let Value::Object(mut rest) = value else { return None };
+        Some(Self { metadata: Metadata::deserialize(rest.remove("metadata")?).ok()?, rest })
+    }
+
     pub fn resource_version(&self) -> Option<&str> {
         self.metadata.resource_version.as_deref()
     }
@@ -166,7 +172,7 @@ impl Object {
     pub fn from_value(value: &Value) -> Option<Self> {
         let api_version = value["apiVersion"].as_str()?;
         let kind = GroupKind::of(api_version, value["kind"].as_str()?);
-        let object = Wire::deserialize(value).ok()?.into_object(kind, api_version.into(), true);
+        let object = Wire::from_value(value.clone())?.into_object(kind, api_version.into(), true);
         (!object.address.name.is_empty()).then_some(object)
     }
 

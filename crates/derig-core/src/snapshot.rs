@@ -88,7 +88,9 @@ pub struct Snapshot {
     pub lists_its_reads: bool,
     objects: Vec<Object>,
     by_uid: HashMap<String, Id>,
-    by_name: HashMap<String, BTreeMap<String, Vec<Id>>>,
+    by_name: HashMap<String, Vec<Id>>,
+    /// By namespace, then by name.
+    by_place: HashMap<String, HashMap<String, Vec<Id>>>,
     by_kind: BTreeMap<GroupKind, BTreeMap<String, Vec<Id>>>,
     reads: BTreeMap<Read, Result<String, Failure>>,
     presumed: HashSet<Id>,
@@ -124,12 +126,13 @@ impl Snapshot {
 
     /// The objects of any kind with this name in one namespace, or at cluster scope.
     pub fn named_in(&self, namespace: Option<&str>, name: &str) -> &[Id] {
-        let found = self.by_name.get(name).and_then(|places| places.get(namespace.unwrap_or_default()));
+        let found = self.by_place.get(namespace.unwrap_or_default()).and_then(|names| names.get(name));
         found.map_or(&[], Vec::as_slice)
     }
 
+    /// The objects of any kind and namespace with this name, in the order in which they were seen.
     pub fn named(&self, name: &str) -> impl Iterator<Item = Id> + use<'_> {
-        self.by_name.get(name).into_iter().flat_map(BTreeMap::values).flatten().copied()
+        self.by_name.get(name).into_iter().flatten().copied()
     }
 
     /// Every object that has had this address, oldest first.
@@ -304,7 +307,8 @@ impl Snapshot {
     fn insert(&mut self, object: Object) -> Id {
         let (id, place) = (self.next_id(), object.namespace().unwrap_or_default());
         self.by_uid.insert(object.uid.clone(), id);
-        self.by_name.entry(object.name().to_owned()).or_default().entry(place.to_owned()).or_default().push(id);
+        self.by_name.entry(object.name().to_owned()).or_default().push(id);
+        self.by_place.entry(place.to_owned()).or_default().entry(object.name().to_owned()).or_default().push(id);
         self.by_kind.entry(object.kind().clone()).or_default().entry(place.to_owned()).or_default().push(id);
         self.objects.push(object);
         id

@@ -117,8 +117,8 @@ fn under<'a>(rule: &'a DependencyRule, by_kind: &HashMap<&GroupKind, Vec<&'a Obj
     let mut uses = Vec::new();
     for user in of_kind(&users.kind).filter(|user| users.selects(user) && !has_finished(user)) {
         let wanted = rule.wanted_by(user);
-        let searched: Vec<_> = match &wanted.namespaces {
-            Some(names) => names.iter().map(|it| Some(&**it)).chain([None]).filter_map(|it| places.get(&it)).collect(),
+        let searched: Vec<_> = match wanted.places() {
+            Some(only) => only.iter().filter_map(|place| places.get(place)).collect(),
             None => places.values().collect(),
         };
         for place in searched {

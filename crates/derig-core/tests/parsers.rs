@@ -107,7 +107,7 @@ fn read_in_every_way(bytes: &[u8]) {
     for named in manifest::listed("file", &documents, &kinds(), "shop", false).unwrap_or_default() {
         assert!(!["", ".", ".."].contains(&&*named.address.name) && !named.address.name.contains('/'));
     }
-    let Ok(dump) = dump::load(&[("file".to_owned(), documents)], None) else { return };
+    let Ok(dump) = dump::load(vec![("file".to_owned(), documents)], None) else { return };
     let all = dump.snapshot.ids().map(|id| Selection::Object(Named::outright(dump.snapshot[id].address.clone())));
     let question = Question { namespace: "shop".into(), selections: all.collect(), ..Question::default() };
     _ = dump.clone().plan(&question, Request::default());

@@ -44,7 +44,7 @@ pub async fn dump(cli: &Cli, args: &DumpArgs) -> Result<Status, Failure> {
 
 fn replay(text: &str, question: &Question, choices: Request) -> Option<Report> {
     let documents = documents::parse("", text.as_bytes()).ok()?;
-    dump::load(&[(String::new(), documents)], None).ok()?.plan(question, choices).ok()
+    dump::load(vec![(String::new(), documents)], None).ok()?.plan(question, choices).ok()
 }
 
 fn load(cli: &Cli, paths: &[PathBuf]) -> Result<(Origin, Dump), Failure> {
@@ -59,7 +59,7 @@ fn load(cli: &Cli, paths: &[PathBuf]) -> Result<(Origin, Dump), Failure> {
     if sources.iter().all(|(_, documents)| documents.is_empty()) {
         return Err(Failure::bad_input(format!("--from finds no objects in {names}")));
     }
-    let dump = dump::load(&sources, cli.connection.namespace.as_deref()).map_err(Failure::bad_input)?;
+    let dump = dump::load(sources, cli.connection.namespace.as_deref()).map_err(Failure::bad_input)?;
     let dump::Origin { context, server, caller } = dump.origin.clone();
     Ok((Origin { context, server, user: caller.user, dump: Some(names) }, dump))
 }

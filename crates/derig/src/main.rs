@@ -24,6 +24,10 @@ use self::args::{Cli, Command, PlanningArgs, TargetArgs};
 use self::exit::{Failure, Status};
 use self::render::Origin;
 
+/// A large plan is millions of small allocations, on which the system's allocator slows down as they add up.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = Cli::read();
     render::fit_to_terminal();

@@ -91,7 +91,7 @@ fn guessed<'a>(kinds: impl Iterator<Item = &'a GroupKind>) -> Result<Kinds, Fail
             .to_string()
     };
     let samples = documents::parse("", kinds.map(sample).collect::<Vec<_>>().join("\n").as_bytes());
-    let loaded = dump::load(&[(String::new(), samples.map_err(Failure::bad_input)?)], None);
+    let loaded = dump::load(vec![(String::new(), samples.map_err(Failure::bad_input)?)], None);
     Ok(loaded.map_err(Failure::bad_input)?.snapshot.kinds)
 }
 

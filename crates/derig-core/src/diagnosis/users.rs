@@ -1,9 +1,11 @@
 //! `in-use`: an object that is kept for as long as another exists.
 
+use std::collections::HashMap;
+
 use super::case::Case;
 use super::finding::{Cause, Change, Remedy};
 use crate::builtin::{CLAIM, VOLUME};
-use crate::edges::declared::describe;
+use crate::edges::declared::{describe, needed_under, users_under};
 use crate::holds::holder;
 use crate::inspect::Cluster;
 use crate::object::Object;
@@ -48,13 +50,26 @@ pub fn of(cluster: &Cluster, id: Id) -> Vec<(Id, String)> {
         );
     }
     for name in object.pending_finalizers().filter_map(|finalizer| holder(&finalizer.name)) {
-        for rule in cluster.request.rules.iter().filter(|rule| rule.name == name) {
-            let candidates = crate::edges::declared::users_under(cluster, rule).into_iter();
-            let holding = candidates.filter(|&user| user != id && rule.wanted_by(cluster.object(user)).accepts(object));
-            users.extend(holding.map(|user| (user, format!("A hold keeps the object for it ({})", describe(rule)))));
+        for &(user, rule) in cluster.rule_users.get_or_init(|| rule_users(cluster)).get(&id).into_iter().flatten() {
+            let rule = &cluster.request.rules[rule];
+            if rule.name == name {
+                users.push((user, format!("A hold keeps the object for it ({})", describe(rule))));
+            }
         }
     }
     users.retain(|(user, _)| !cluster.object(*user).gone);
+    users
+}
+
+fn rule_users(cluster: &Cluster) -> HashMap<Id, Vec<(Id, usize)>> {
+    let mut users: HashMap<Id, Vec<(Id, usize)>> = HashMap::new();
+    for (position, rule) in cluster.request.rules.iter().enumerate() {
+        for user in users_under(cluster, rule) {
+            for needed in needed_under(cluster, rule, user) {
+                users.entry(needed).or_default().push((user, position));
+            }
+        }
+    }
     users
 }
 

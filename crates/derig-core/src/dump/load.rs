@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Deserialize;
-
 use super::header::{DryRun, Header, Verdict};
 use super::{Dump, Error, Origin, infer, is_header};
 use crate::documents::Document;
@@ -16,7 +14,7 @@ use crate::rules::API_VERSION;
 use crate::snapshot::{Detail, Read, Snapshot};
 
 /// Reads dumps and kubectl's output, each file with its name. `namespace` is that of `-n`.
-pub fn load(sources: &[(String, Vec<Document>)], namespace: Option<&str>) -> Result<Dump, Error> {
+pub fn load(sources: Vec<(String, Vec<Document>)>, namespace: Option<&str>) -> Result<Dump, Error> {
     let all = sources.iter().flat_map(|(file, documents)| documents.iter().map(move |it| (file.as_str(), it)));
     let (headers, documents): (Vec<_>, Vec<_>) = all.partition(|(_, document)| is_header(&kind_of(document)));
     let headers: Vec<(&str, Header)> =
@@ -39,8 +37,14 @@ pub fn load(sources: &[(String, Vec<Document>)], namespace: Option<&str>) -> Res
         }
     }
     let reads: Vec<_> = dump.snapshot.reads().map(|(read, outcome)| (read.clone(), outcome.clone())).collect();
-    let objects = documents.iter().map(|(file, document)| dump.object(file, document));
-    for object in latest(objects.collect::<Result<_, _>>()?) {
+    let mut objects = Vec::with_capacity(documents.len());
+    // Each document becomes its object's body, so that a large dump is not in memory twice.
+    for (file, documents) in sources {
+        for document in documents.into_iter().filter(|it| !is_header(&kind_of(it))) {
+            objects.push(dump.object(&file, document)?);
+        }
+    }
+    for object in latest(objects) {
         dump.snapshot.observe(object);
     }
     // Seeing an object without its body makes a snapshot forget that the body was asked for.
@@ -85,27 +89,27 @@ fn sole_namespace<'a>(documents: &[&'a Document]) -> Option<&'a str> {
 }
 
 /// One object for each address. The later document counts, with the earlier one's body if it has none.
-fn latest(objects: Vec<Object>) -> Vec<Object> {
-    let (mut positions, mut unique) = (HashMap::<Address, usize>::new(), Vec::<Object>::new());
-    for mut object in objects {
-        let position = *positions.entry(object.address.clone()).or_insert(unique.len());
-        match unique.get_mut(position) {
-            Some(earlier) => {
-                object.body = object.body.or(earlier.body.take().filter(|_| earlier.uid == object.uid));
-                *earlier = object;
-            }
-            None => unique.push(object),
+fn latest(mut objects: Vec<Object>) -> impl Iterator<Item = Object> {
+    let mut positions = HashMap::<&Address, usize>::with_capacity(objects.len());
+    let firsts: Vec<usize> =
+        objects.iter().enumerate().map(|(position, it)| *positions.entry(&it.address).or_insert(position)).collect();
+    for (position, &first) in firsts.iter().enumerate() {
+        if let Ok([earlier, later]) = objects.get_disjoint_mut([first, position]) {
+            later.body = later.body.take().or(earlier.body.take().filter(|_| earlier.uid == later.uid));
+            std::mem::swap(earlier, later);
         }
     }
-    unique
+    objects.into_iter().enumerate().filter(move |(position, _)| firsts[*position] == *position).map(|(_, it)| it)
 }
 
 impl Dump {
-    fn object(&self, file: &str, document: &Document) -> Result<Object, Error> {
-        let unusable =
-            || Error::Object { file: file.to_owned(), line: document.line, kind: document.kind().to_owned() };
-        let wire = Wire::deserialize(&document.value).map_err(|_| unusable())?;
-        let mut object = wire.into_object(kind_of(document), document.api_version().into(), true);
+    fn object(&self, file: &str, document: Document) -> Result<Object, Error> {
+        let (kind, api_version, line) = (kind_of(&document), document.api_version().into(), document.line);
+        // The objects of a kind share its name, which sorting compares again and again.
+        let kind = self.snapshot.kinds.get(&kind).map_or(kind, |known| known.id.clone());
+        let unusable = || Error::Object { file: file.to_owned(), line, kind: kind.kind.to_string() };
+        let mut object =
+            Wire::from_value(document.value).ok_or_else(unusable)?.into_object(kind.clone(), api_version, true);
         if object.name().is_empty() {
             return Err(unusable());
         }

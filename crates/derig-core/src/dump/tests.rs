@@ -17,7 +17,7 @@ const KUBECTL: &str = include_str!("fixtures/kubectl.yaml");
 
 fn loaded(texts: &[&str]) -> Result<Dump, Error> {
     let source = |(text, file): (&&str, &str)| (file.to_owned(), documents::parse(file, text.as_bytes()).unwrap());
-    load(&texts.iter().zip(["a.yaml", "b.yaml"]).map(source).collect::<Vec<_>>(), None)
+    load(texts.iter().zip(["a.yaml", "b.yaml"]).map(source).collect(), None)
 }
 
 fn refusal(texts: &[&str]) -> String {

@@ -26,10 +26,20 @@ pub(crate) fn users_under(cluster: &Cluster, rule: &DependencyRule) -> Vec<Id> {
 pub(crate) fn needed_under(cluster: &Cluster, rule: &DependencyRule, user: Id) -> Vec<Id> {
     let (snapshot, wanted) = (cluster.snapshot, rule.wanted_by(cluster.object(user)));
     let accepts = |id: &Id| *id != user && wanted.accepts(cluster.object(*id));
-    match &wanted.names {
-        Some(names) => names.iter().flat_map(|name| snapshot.named(name)).filter(accepts).collect(),
-        None => snapshot.of_kind(&rule.needs.kind).filter(accepts).collect(),
-    }
+    // Thousands of namespaces may each hold a namesake, so only the places that can match are searched.
+    let (kind, places) = (&rule.needs.kind, wanted.places());
+    let candidates: Vec<Id> = match (&wanted.names, places) {
+        (Some(names), Some(places)) => {
+            let in_places = |name| places.iter().flat_map(move |&place| snapshot.named_in(place, name));
+            names.iter().map(String::as_str).flat_map(in_places).copied().collect()
+        }
+        (Some(names), None) => names.iter().flat_map(|name| snapshot.named(name)).collect(),
+        (None, Some(places)) => {
+            places.iter().flat_map(|place| snapshot.of_kind_in(kind, place.unwrap_or_default())).copied().collect()
+        }
+        (None, None) => snapshot.of_kind(kind).collect(),
+    };
+    candidates.into_iter().filter(accepts).collect()
 }
 
 pub(crate) fn describe(rule: &DependencyRule) -> String {

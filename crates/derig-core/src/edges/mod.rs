@@ -8,6 +8,7 @@ mod removals;
 mod structure;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::denial::Denier;
@@ -78,7 +79,7 @@ pub(crate) struct Need {
     pub needed: Vertex,
     pub class: Class,
     /// Said of the user: "names Secret shop/login (.spec.secretRef.name)".
-    pub evidence: String,
+    pub evidence: Arc<str>,
     pub settle: Duration,
 }
 
@@ -169,7 +170,7 @@ impl Needs {
     ) {
         let (user, needed) = (user.into(), needed.into());
         if user != needed {
-            self.list.push(Need { user, needed, class, evidence, settle });
+            self.list.push(Need { user, needed, class, evidence: evidence.into(), settle });
         }
     }
 

@@ -8,6 +8,7 @@ mod lineage;
 mod namespaces;
 mod owners;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use builder::build;
@@ -79,14 +80,14 @@ pub struct Edge {
     pub from: NodeId,
     pub to: NodeId,
     pub class: Class,
-    pub evidence: String,
+    pub evidence: Arc<str>,
     pub settle: Duration,
     /// It gives way when patience runs out.
     pub yields: bool,
 }
 
 impl Edge {
-    pub(crate) fn new(from: NodeId, to: NodeId, class: Class, evidence: impl Into<String>) -> Self {
+    pub(crate) fn new(from: NodeId, to: NodeId, class: Class, evidence: impl Into<Arc<str>>) -> Self {
         Self { from, to, class, evidence: evidence.into(), settle: Duration::ZERO, yields: false }
     }
 }

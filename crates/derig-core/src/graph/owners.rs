@@ -24,7 +24,7 @@ impl Builder<'_> {
 
     pub(super) fn carried(&self, edge: &Edge, owner: Id) -> Edge {
         let evidence = format!("{}, which {} owns", edge.evidence, self.context.cluster.object(owner).address);
-        Edge { to: self.node(owner), evidence, ..edge.clone() }
+        Edge { to: self.node(owner), evidence: evidence.into(), ..edge.clone() }
     }
 
     fn want_pin(&mut self, owner: Id, class: Class) {

@@ -82,7 +82,9 @@ impl<'a> Access<'a> {
     pub fn is_visible(&self, namespace: Option<&str>) -> bool {
         if self.snapshot.is_partial() {
             // Whoever saved the cluster's roles and bindings is taken to have saved those that matter.
-            return [CLUSTER_ROLE, CLUSTER_ROLE_BINDING].iter().all(|it| self.snapshot.of_kind(&it.id()).count() > 0);
+            return [CLUSTER_ROLE, CLUSTER_ROLE_BINDING]
+                .iter()
+                .all(|it| self.snapshot.of_kind(&it.id()).next().is_some());
         }
         let applies = |kind: &&_| namespace.is_some() || ![ROLE, ROLE_BINDING].contains(kind);
         ACCESS.iter().filter(applies).all(|kind| self.snapshot.sees(&kind.id(), namespace))

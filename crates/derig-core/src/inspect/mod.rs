@@ -35,6 +35,10 @@ pub(crate) struct Cluster<'a> {
     attributions: attribution::Cache,
     drivers: storage::Cache,
     claim_users: OnceCell<HashMap<Address, Vec<Id>>>,
+    /// By a label's key, then its value.
+    labelled: OnceCell<HashMap<String, HashMap<String, Vec<Id>>>>,
+    /// Who needs each object under the request's rules, with the rule's position.
+    pub rule_users: OnceCell<HashMap<Id, Vec<(Id, usize)>>>,
     /// The workloads that could be somebody's controller.
     pub servers: Vec<Id>,
 }
@@ -54,6 +58,8 @@ impl<'a> Cluster<'a> {
             attributions: attribution::Cache::default(),
             drivers: storage::Cache::default(),
             claim_users: OnceCell::new(),
+            labelled: OnceCell::new(),
+            rule_users: OnceCell::new(),
             servers: workloads::servers(snapshot),
         };
         for child in snapshot.ids() {
@@ -140,11 +146,23 @@ impl<'a> Cluster<'a> {
         match entry {
             Inventory::Object(address) => self.snapshot.at(&self.scoped(address)).into_iter().collect(),
             Inventory::Labelled(labels) => {
-                let has_all =
-                    |id: &Id| labels.iter().all(|(key, value)| self.object(*id).labels.get(key) == Some(value));
-                self.snapshot.ids().filter(has_all).collect()
+                let rarest = labels.iter().map(|(key, value)| self.labelled(key, value)).min_by_key(|it| it.len());
+                rarest.into_iter().flatten().copied().filter(|&id| entry.includes(self.object(id))).collect()
             }
         }
+    }
+
+    fn labelled(&self, key: &str, value: &str) -> &[Id] {
+        let index = self.labelled.get_or_init(|| {
+            let mut index: HashMap<String, HashMap<String, Vec<Id>>> = HashMap::new();
+            for id in self.snapshot.ids() {
+                for (key, value) in &self.object(id).labels {
+                    index.entry(key.clone()).or_default().entry(value.clone()).or_default().push(id);
+                }
+            }
+            index
+        });
+        index.get(key).and_then(|values| values.get(value)).map_or(&[], Vec::as_slice)
     }
 
     /// The address without a namespace, if its kind has none.

@@ -104,6 +104,6 @@ impl Planner {
         let mut report = Report::new(context, &assessment, &needs, &graph, &allowed);
         report.refuse(&self.snapshot, &harms, &self.skipped);
         harms.retain(|_| self.request.keep_going && !is_running);
-        Ok((Next::Plan(Box::new(Plan { scope: assessment.scope.clone(), graph, report })), harms))
+        Ok((Next::Plan(Box::new(Plan { scope: assessment.scope, graph, report })), harms))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -103,7 +104,7 @@ pub struct Link {
     pub from: usize,
     pub to: usize,
     pub kind: &'static str,
-    pub evidence: String,
+    pub evidence: Arc<str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

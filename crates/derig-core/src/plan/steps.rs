@@ -78,7 +78,7 @@ pub(super) fn of(context: Context, graph: &Graph) -> (Vec<Step>, Vec<Link>) {
         evidence: edge.evidence.clone(),
     };
     let mut links: Vec<Link> = graph.edges.iter().map(link).collect();
-    links.sort();
+    links.sort_unstable();
     links.dedup();
     (steps, links)
 }
@@ -154,6 +154,6 @@ fn reason<'a>(context: Context, graph: &Graph, id: Id, task: &Task, edges: impl 
     let finalizers = cluster.finalizers(id).map(|finalizer| cluster.describe_finalizer(id, finalizer));
     let evidence = best.filter(|edge| edge.class != Class::Controller || !cluster.is_finalized(id));
     let evidence =
-        evidence.filter(|edge| orders_work(edge) || !cluster.is_finalized(id)).map(|edge| edge.evidence.clone());
+        evidence.filter(|edge| orders_work(edge) || !cluster.is_finalized(id)).map(|edge| edge.evidence.to_string());
     evidence.into_iter().chain(finalizers).chain(pinned).collect::<Vec<_>>().join("; ")
 }

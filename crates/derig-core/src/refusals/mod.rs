@@ -106,7 +106,7 @@ impl Assessment {
                 }
                 Way::Guest(_) => "--remove-guest-finalizers removes it once the controller has stopped",
                 Way::Dependent if scope.kept.contains_key(&stake.outsider) => "--include-kept deletes it too",
-                Way::Dependent => "--with-dependents deletes it first",
+                Way::Dependent => "--with-dependents deletes what is listed first",
                 Way::Advice(advice) => advice,
             };
             let harm = context.harm(Some(stake.risk), stake.culprit, stake.reason, remedy);

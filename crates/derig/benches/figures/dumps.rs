@@ -14,6 +14,7 @@ type Shape = fn(usize, usize) -> Value;
 const SHAPES: &[(&str, Shape)] = &[
     ("Workloads and their settings", workloads),
     ("One name in thousands of namespaces", namesakes),
+    ("The same, held under a rule", held),
     ("One chain of owners", chain),
     ("Everything finalized", finalized),
 ];
@@ -21,6 +22,7 @@ const SHAPES: &[(&str, Shape)] = &[
 fn object(kind: &str, namespace: &str, name: &str, fields: Value) -> Value {
     let api_version = match kind {
         "Database" => "db.example.com/v1",
+        "DependencyRule" => "derig.dev/v1alpha1",
         "Deployment" | "ReplicaSet" => "apps/v1",
         "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
         _ => "v1",
@@ -80,6 +82,20 @@ fn namesakes(number: usize, _: usize) -> Value {
     }
 }
 
+fn held(number: usize, size: usize) -> Value {
+    let needs = json!({"group": "", "kind": "Secret", "nameFrom": ".spec.credentialsSecretRef.name"});
+    let spec = json!({"user": {"group": "db.example.com", "kind": "Database"}, "needs": needs, "onDelete": "Hold"});
+    let mut object = if number + 1 == size {
+        object("DependencyRule", "", "login", json!({"spec": spec}))
+    } else {
+        namesakes(number, size)
+    };
+    if object["kind"] == "Secret" {
+        object["metadata"]["finalizers"] = json!(["hold.derig.dev/login"]);
+    }
+    object
+}
+
 fn chain(number: usize, size: usize) -> Value {
     let link = |number: usize| match number % 10 {
         9 => database(
@@ -120,7 +136,8 @@ fn surroundings() -> [Value; 4] {
 /// The quickest of three runs.
 fn measure(scene: &Scene, command: &str, shape: Shape, size: usize) -> Usage {
     let mut objects: Vec<Value> = (0..size).map(|number| shape(number, size)).chain(surroundings()).collect();
-    let is_stuck = |it: &&mut Value| command == "why" && (it["kind"] == "Namespace" || it["kind"] == "Database");
+    let is_stuck =
+        |it: &&mut Value| command == "why" && (it["kind"] == "Namespace" || it["metadata"]["finalizers"].is_array());
     objects
         .iter_mut()
         .filter(is_stuck)

@@ -28,7 +28,7 @@ fn diagnosed() -> Diagnosis {
     let metadata =
         json!({"name": "a", "namespace": "b", "finalizers": ["c.test/d"], "deletionTimestamp": "2026-01-01T00:00:00Z"});
     let stuck = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}).to_string();
-    let dump = dump::load(&[(String::new(), documents::parse("", stuck.as_bytes()).unwrap())], None).unwrap();
+    let dump = dump::load(vec![(String::new(), documents::parse("", stuck.as_bytes()).unwrap())], None).unwrap();
     let options = Options { scan: Some("b".into()), ..Options::default() };
     dump.diagnose(&Question::default(), Request::default(), options, jiff::Timestamp::MAX).unwrap()
 }
@@ -49,7 +49,7 @@ fn fields() {
         stays: notes(),
         unseen: vec![text()],
         warnings: notes(),
-        edges: vec![Link { from: 0, to: 1, kind: "declared", evidence: text() }],
+        edges: vec![Link { from: 0, to: 1, kind: "declared", evidence: text().into() }],
         ..Report::default()
     };
     let outcome = Outcome {

@@ -19,7 +19,7 @@ fn rendered(output: Output, more: &[Value], target: &[Address]) -> String {
     let sources = [SHOP, &more].map(|text| (String::new(), documents::parse("", text.as_bytes()).unwrap()));
     let selections = target.iter().cloned().map(Named::outright).map(Selection::Object).collect();
     let question = Question { selections, ..Question::default() };
-    let report = dump::load(&sources, None).unwrap().plan(&question, Request::default()).unwrap();
+    let report = dump::load(sources.into(), None).unwrap().plan(&question, Request::default()).unwrap();
     let [context, server, user] = ["prod", "https://prod.invalid", "alice"].map(str::to_owned);
     plan(output, &Origin { context, server, user, dump: None }, &report)
 }

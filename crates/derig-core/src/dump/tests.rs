@@ -75,7 +75,7 @@ fn the_first_format_still_opens() {
     let report = planned(STORED, &release);
     assert_eq!((report.objects, &*report.stays[0].object.name), (2, "archive"));
     assert_eq!(reasons(&report), ["Job shop/export the pre-delete hook needs permission to create jobs"]);
-    assert!(report.edges.iter().any(|edge| edge.evidence == "names Secret shop/login (.spec.secretRef.name)"));
+    assert!(report.edges.iter().any(|edge| &*edge.evidence == "names Secret shop/login (.spec.secretRef.name)"));
     assert!(report.unseen.iter().any(|line| line.starts_with("You may not list deployments across the cluster")));
     assert!(report.unseen.iter().any(|line| line.contains("metrics.k8s.io/v1beta1")));
     assert!(!planned(STORED, &Question { no_hooks: true, ..release }).refused);

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Cluster;
 use super::attribution::api_domain;
-use crate::builtin::{CONFIG_MAP, NAMESPACE, SECRET, SERVICE};
+use crate::builtin::{CONFIG_MAP, DEPENDENCY_RULE, NAMESPACE, SECRET, SERVICE};
 use crate::identity::{Address, GroupKind};
 use crate::kinds::Kind;
 use crate::object::Object;
@@ -225,6 +225,10 @@ impl Cluster<'_> {
 }
 
 fn walk_spec(object: &Object, visit: &mut impl FnMut(&Field)) {
+    // A rule says what others need. It needs none of that itself, and is meant to outlast it.
+    if object.is(DEPENDENCY_RULE) {
+        return;
+    }
     // Some kinds have no spec, and keep its fields at the top.
     for (key, value) in object.body.iter().filter_map(Value::as_object).flatten().filter(|(key, _)| *key != "status") {
         walk(value, &mut format!(".{key}"), ("", key), None, false, visit);

@@ -1,9 +1,9 @@
 //! The rules that a cluster holds, as a plan follows them.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{API_VERSION, DependencyRule, Invalid, KIND, REASON};
-use crate::builtin::{Builtin, DEPENDENCY_RULE};
+use super::{API_VERSION, DependencyRule, Invalid, KIND};
+use crate::builtin::{Builtin, DEPENDENCY_RULE, SECRET};
 use crate::cleanup::CLEANUP_RULE;
 use crate::object::Object;
 use crate::plan::report::Note;
@@ -43,7 +43,7 @@ impl InCluster {
         request.rules.retain(|rule| !rule.in_cluster);
         request.rules.extend(rules);
         let cleanups = snapshot.of_kinds(&[CLEANUP_RULE]).map(|id| &snapshot[id]);
-        request.rules.extend(cleanups.filter(|rule| rule.alive()).filter_map(need_of_credentials));
+        request.rules.extend(cleanups.filter(|rule| rule.alive()).flat_map(needs_of_subjects));
         let warning = |(name, invalid): (String, _)| Note {
             object: snapshot.reference(&DEPENDENCY_RULE.at(None, &name)),
             reason: format!("is ignored: {invalid}"),
@@ -53,18 +53,27 @@ impl InCluster {
     }
 }
 
-/// A CleanupRule's objects need the Secret that its action logs in with. This reads only what a dump keeps of the rule.
-fn need_of_credentials(cleanup: &Object) -> Option<DependencyRule> {
-    let fields = ["/spec/serviceBroker/secret", "/spec/http/secret"];
-    let secret = fields.into_iter().map(|it| cleanup.field(it)).find(|it| it.is_object())?;
-    let needs = json!({"group": "", "kind": "Secret", "namespace": secret["namespace"], "name": secret["name"]});
-    let reason = format!("{} logs in with it", cleanup.address);
-    let rule = DependencyRule::from_value(&json!({
-        "apiVersion": API_VERSION,
-        "kind": KIND,
-        "metadata": {"name": cleanup.name(), "annotations": {REASON: reason}},
-        "spec": {"user": cleanup.field("/spec/for"), "needs": needs},
-    }));
-    // No DependencyRule can have this name, so no hold is taken for this rule's.
-    Some(DependencyRule { name: cleanup.address.to_string(), in_cluster: true, ..rule.ok()? })
+/// A CleanupRule's objects need the Secret that its action logs in with. They also go before the rule, whose deletion
+/// would take its finalizer off them. This reads only what a dump keeps of the rule.
+fn needs_of_subjects(cleanup: &Object) -> impl Iterator<Item = DependencyRule> {
+    let rule = |needs: Value, does: &str, order_only: bool| {
+        let spec = json!({"user": cleanup.field("/spec/for"), "needs": needs});
+        let document =
+            json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": cleanup.name()}, "spec": spec});
+        Some(DependencyRule {
+            // No DependencyRule can have this name, so no hold is taken for this rule's.
+            name: cleanup.address.to_string(),
+            reason: Some(format!("{} {does}", cleanup.address)),
+            order_only,
+            in_cluster: true,
+            ..DependencyRule::from_value(&document).ok()?
+        })
+    };
+    let secrets = ["/spec/serviceBroker/secret", "/spec/http/secret"].map(|it| cleanup.field(it));
+    let credentials = secrets.into_iter().find(|it| it.is_object()).and_then(|secret| {
+        let needs = json!({"group": "", "kind": SECRET.1, "namespace": secret["namespace"], "name": secret["name"]});
+        rule(needs, "logs in with it", false)
+    });
+    let itself = json!({"group": CLEANUP_RULE.0, "kind": CLEANUP_RULE.1, "name": cleanup.name()});
+    [credentials, rule(itself, "cleans up after it", true)].into_iter().flatten()
 }

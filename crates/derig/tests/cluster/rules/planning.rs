@@ -41,6 +41,21 @@ fn a_namespace_and_a_crd_that_deny_guards_go_after_the_users() {
 }
 
 #[test]
+fn a_rule_is_no_dependent_of_the_object_that_it_names() {
+    let scene = ruled_scene();
+    scene.apply("Secret login: {}");
+    let needs = "needs: {group: '', kind: Secret, namespace: $ns, name: login}";
+    scene.enforce(&rule("logins", &format!("user: {{group: $group, kind: Host}}, {needs}")));
+    scene.derig("plan secret login").exits(0);
+    scene.apply("Host a: {}");
+
+    scene.delete("secret login --with-dependents").exits(0);
+
+    scene.assert_gone("Host a, Secret login");
+    scene.assert_intact("DependencyRule $ns-logins");
+}
+
+#[test]
 fn a_cycle_under_the_clusters_rules_does_not_stop_a_deletion() {
     let scene = ruled_scene();
     scene.apply("{Host a: {spec: {uses: b}}, Host b: {spec: {uses: a}}}");

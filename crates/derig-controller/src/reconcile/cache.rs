@@ -32,7 +32,8 @@ pub struct Feed {
     number: u64,
     kind: Kind,
     task: JoinHandle<()>,
-    objects: BTreeMap<Address, Object>,
+    /// Boxed, since a map's nodes are often half empty.
+    objects: BTreeMap<Address, Box<Object>>,
     /// `None` until the first list has been answered.
     state: Option<Result<(), Error>>,
 }
@@ -57,7 +58,7 @@ impl Feed {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values()
+        self.objects.values().map(Box::as_ref)
     }
 }
 
@@ -111,7 +112,7 @@ impl Cache {
     }
 
     pub fn at(&self, address: &Address) -> Option<&Object> {
-        self.feed(&address.kind)?.objects.get(address)
+        self.feed(&address.kind)?.objects.get(address).map(Box::as_ref)
     }
 
     /// Everything in the feeds of whole kinds.
@@ -138,10 +139,10 @@ impl Cache {
         }
         match sighting {
             Sighting::Listed(objects) => {
-                feed.objects = objects.into_iter().map(|object| (object.address.clone(), object)).collect();
+                feed.objects = objects.into_iter().map(|object| (object.address.clone(), Box::new(object))).collect();
                 feed.state = Some(Ok(()));
             }
-            Sighting::Changed(object) => _ = feed.objects.insert(object.address.clone(), *object),
+            Sighting::Changed(object) => _ = feed.objects.insert(object.address.clone(), object),
             Sighting::Went(object) => _ = feed.objects.remove(&object.address),
             Sighting::Failed(error) => {
                 if !matches!(feed.state, Some(Err(_))) {

@@ -23,7 +23,7 @@ const FREE_ROUNDS: u32 = 5;
 /// A fight is over once this has passed, after the pause, with nothing to undo.
 const TRUCE: Duration = Duration::from_secs(10);
 /// A new rule may call for a mark on every object, and a job that only waits for its turn takes memory.
-const MOST_ACQUIRING: usize = 512;
+const MOST_ACQUIRING: usize = 256;
 
 /// What a job is about. The texts are UIDs, but for the namespace of a release.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

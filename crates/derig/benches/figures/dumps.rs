@@ -3,9 +3,10 @@
 use derig_testbed::{Scene, Usage};
 use serde_json::{Value, json};
 
-use crate::support::DERIG;
+use crate::support::{DERIG, quantile};
 
 const SIZES: [usize; 2] = [10_000, 100_000];
+const ROUNDS: usize = 5;
 const FINALIZER: &str = "db.example.com/cleanup";
 
 /// The object with this number, of so many.
@@ -133,22 +134,26 @@ fn surroundings() -> [Value; 4] {
     ]
 }
 
-/// The quickest of three runs.
-fn measure(scene: &Scene, command: &str, shape: Shape, size: usize) -> Usage {
+fn write(scene: &Scene, command: &str, shape: Shape, size: usize) {
     let mut objects: Vec<Value> = (0..size).map(|number| shape(number, size)).chain(surroundings()).collect();
-    let is_stuck =
-        |it: &&mut Value| command == "why" && (it["kind"] == "Namespace" || it["metadata"]["finalizers"].is_array());
-    objects
-        .iter_mut()
-        .filter(is_stuck)
-        .for_each(|it| it["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z"));
-    scene.write("dump.json", &objects.iter().map(|object| format!("{object}\n")).collect::<String>());
-    let runs = (0..3).map(|_| {
-        let (outcome, usage) = scene.spawn(DERIG, &format!("{command} namespace --all --from dump.json")).measure();
+    let is_stuck = |it: &&mut Value| it["kind"] == "Namespace" || it["metadata"]["finalizers"].is_array();
+    for object in objects.iter_mut().filter(|it| command == "why" && is_stuck(it)) {
+        object["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+    }
+    scene.write(&format!("{size}.json"), &objects.iter().map(|object| format!("{object}\n")).collect::<String>());
+}
+
+/// The medians for each size. The sizes take turns, so that a slow spell of the machine falls on both.
+fn measure(scene: &Scene, command: &str, shape: Shape) -> [Usage; 2] {
+    SIZES.into_iter().for_each(|size| write(scene, command, shape, size));
+    let run = |size| {
+        let (outcome, usage) = scene.spawn(DERIG, &format!("{command} namespace --all --from {size}.json")).measure();
         outcome.exits(i32::from(command == "why"));
         usage
-    });
-    runs.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
+    };
+    let rounds = [(); ROUNDS].map(|()| SIZES.map(run));
+    let median = |at: usize, of: fn(&Usage) -> f64| quantile(rounds.iter().map(|it| of(&it[at])).collect(), 0.5);
+    [0, 1].map(|at| Usage { seconds: median(at, |it| it.seconds), megabytes: median(at, |it| it.megabytes) })
 }
 
 pub fn table() -> String {
@@ -157,7 +162,7 @@ pub fn table() -> String {
         "| Shape | Command | 10,000 | 100,000 | Growth in time | In memory |\n|---|---|---|---|---|---|\n".to_owned();
     for (title, shape) in SHAPES {
         for command in ["plan", "why"] {
-            let [small, large] = SIZES.map(|size| measure(&scene, command, *shape, size));
+            let [small, large] = measure(&scene, command, *shape);
             let [few, many] = [small, large].map(|it| format!("{:.2} s, {:.0} MB", it.seconds, it.megabytes));
             let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
             table += &format!("| {title} | `{command}` | {few} | {many} | {time:.1} | {memory:.1} |\n");

@@ -9,6 +9,8 @@ use crate::rules::{DependencyRule, OnDelete};
 
 /// With a rule's name after it, the finalizer of `Hold` and `Cascade`.
 pub const HOLD: &str = "hold.derig.dev/";
+/// Between the domain and the user's UID, in the finalizer of the library's `Hold`.
+pub const HELD_BY: &str = "/held-by-";
 /// With a rule's name after it, the label of `Deny`.
 pub const DENY: &str = "deny.derig.dev/";
 /// Set beside any label of `Deny`. The webhook fails closed for it.

@@ -2,7 +2,7 @@
 
 use super::case::{Case, Presence};
 use super::finding::{Cause, Change, Remedy};
-use super::records;
+use super::{records, users};
 use crate::builtin::{ACCOUNT, DAEMON_SET, LONG_RUNNING, PIN, POD};
 use crate::object::{Finalizer, Object, items};
 use crate::snapshot::{Detail, Id, Read};
@@ -12,7 +12,7 @@ const BACKLOG: usize = 10;
 
 pub fn examine(case: &mut Case, id: Id) {
     let (cluster, object) = (case.cluster, case.object(id));
-    for finalizer in cluster.finalizers(id).filter(|finalizer| !finalizer.removed) {
+    for finalizer in cluster.finalizers(id).filter(|it| !it.removed && users::held_for(cluster, id, it).is_none()) {
         let attribution = cluster.attribution(id, finalizer);
         let (counted, sole) = (attribution.counted(), attribution.controller());
         let outages: Vec<_> =

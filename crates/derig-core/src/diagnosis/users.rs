@@ -6,13 +6,19 @@ use super::case::Case;
 use super::finding::{Cause, Change, Remedy};
 use crate::builtin::{CLAIM, VOLUME};
 use crate::edges::declared::{describe, needed_under, users_under};
-use crate::holds::holder;
+use crate::holds::{HELD_BY, holder};
 use crate::inspect::Cluster;
-use crate::object::Object;
+use crate::object::{Finalizer, Object};
 use crate::snapshot::Id;
 
 pub fn awaits_children(object: &Object) -> bool {
     object.terminating() && !object.gone && object.has_finalizer("foregroundDeletion")
+}
+
+/// The object for which an operator holds this one with the library's `Hold`, if it is still there.
+pub fn held_for(cluster: &Cluster, id: Id, finalizer: &Finalizer) -> Option<Id> {
+    let user = cluster.snapshot.by_uid(finalizer.name.split_once(HELD_BY)?.1)?;
+    (user != id && !cluster.object(user).gone).then_some(user)
 }
 
 /// What a terminating object waits for, each with the reason.
@@ -56,6 +62,10 @@ pub fn of(cluster: &Cluster, id: Id) -> Vec<(Id, String)> {
                 users.push((user, format!("A hold keeps the object for it ({})", describe(rule))));
             }
         }
+    }
+    for finalizer in object.pending_finalizers() {
+        let evidence = || format!("Its operator holds the object for it ({})", finalizer.name);
+        users.extend(held_for(cluster, id, finalizer).map(|user| (user, evidence())));
     }
     users.retain(|(user, _)| !cluster.object(*user).gone);
     users

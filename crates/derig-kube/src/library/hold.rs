@@ -1,13 +1,10 @@
 //! Keeping another object until this one has finished with it.
 
-use derig_core::holds::holder;
+use derig_core::holds::{HELD_BY, holder};
 use derig_core::selector::is_domain;
 use kube::{Client, Resource};
 
 use super::{Error, Item, Progress, api};
-
-/// Between a hold's domain and its user's UID.
-const HELD_BY: &str = "/held-by-";
 
 /// One user's hold on what it needs: the finalizer `DOMAIN/held-by-UID`.
 ///

@@ -12,6 +12,8 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ApiResource;
 use kube::{Api, Client};
 
+use crate::support::Derig;
+
 const FINALIZER: &str = "example.com/cleanup";
 
 fn run(scene: &Scene, test: impl AsyncFnOnce(&Client) -> Result<(), Error>) {
@@ -59,6 +61,8 @@ fn a_held_object_stays_until_its_last_user_lets_go() {
         assert_eq!(waited_for(late.acquire(client, &stale).await?), ["image"]);
         sendable(a.release(client, &stale)).await?;
         assert!(is_held(&read(&scene, "image")));
+        let why = scene.derig("why configmap image").exits(1);
+        why.mentions(&["in-use: ConfigMap $ns/b"]).omits(&["ConfigMap $ns/a", "controller-missing", "--abandon"]);
         b.release(client, &stale).await?;
         scene.assert_gone("ConfigMap image");
 

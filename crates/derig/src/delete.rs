@@ -78,6 +78,10 @@ async fn carry_out(
     let timeout = timeout.map(|_| deadline.saturating_duration_since(Instant::now()));
     let settings =
         Settings { timeout, patience: args.patience, concurrency: cli.concurrency, is_fresh: args.yes && !ran_hooks };
+    let objects = plan.scope.ids().map(|id| &planner.snapshot[id]).filter(|it| it.terminating() && !it.gone);
+    progress.await_also(objects.map(|it| {
+        (planner.snapshot.reference(&it.address), it.pending_finalizers().map(|it| it.name.clone()).collect())
+    }));
     let run = Run::new(planner, plan, settings);
     if let Some(stop) = early {
         return stopped(run.outcome(), stop);

@@ -63,6 +63,9 @@ impl Fix<'_> {
                 self.tried.insert(repair.identity());
             }
             events.push(match result {
+                Err(Setback::Failed(message)) if matches!(repair.change, Change::Nudge(_)) => {
+                    Event::Notice { message: format!("waiting for {object}, which cannot be nudged: {message}") }
+                }
                 Err(Setback::Failed(message) | Setback::Uncertain(message)) => {
                     Event::NotRepaired { object, action, message }
                 }

@@ -52,7 +52,8 @@ pub fn end_of_fix(ending: Ending, diagnosis: &Diagnosis, has_changed: bool) -> S
         _ if has_changed => "Not finished: what is left is nothing that derig can repair by itself.",
         _ => "Nothing was changed: there is nothing here that derig can repair by itself.",
     });
-    text(diagnosis) + &page.into_text()
+    // What was not seen has been shown with the repairs.
+    if ending == Ending::Done && has_changed { page.into_text() } else { text(diagnosis) + &page.into_text() }
 }
 
 fn paragraphs(page: &mut Page, findings: &[Finding]) {

@@ -44,7 +44,7 @@ pub fn text(outcome: &Outcome, took: Duration) -> String {
     );
     let remedies: BTreeSet<&str> =
         outcome.waiting_for.iter().map(|it| it.remedy.as_str()).filter(|it| !it.is_empty()).collect();
-    remedies.iter().take(REMEDIES).for_each(|remedy| page.whole_line(&format!("  Next: {remedy}")));
+    remedies.iter().take(REMEDIES).for_each(|remedy| page.hanging("  Next: ", remedy, usize::MAX));
     let pinned = outcome.pinned.iter().map(|object| Item { object, reason: "until the next run", bytes: None });
     page.section(&format!("Held by {PIN}"), &rows(pinned));
     if !outcome.left.is_empty() {

@@ -47,6 +47,14 @@ impl Progress {
         self.show(&[Event::Notice { message }]);
     }
 
+    /// Puts what was terminating before the run on the live line, since no event will.
+    pub fn await_also(&mut self, terminating: impl IntoIterator<Item = (ObjectRef, Vec<String>)>) {
+        for (object, finalizers) in terminating {
+            self.line(&Event::Terminating { object, finalizers });
+        }
+        self.show(&[]);
+    }
+
     pub fn show(&mut self, events: &[Event]) {
         if self.is_json {
             return print(&events.iter().map(|event| json_line("Event", event)).collect::<String>());
@@ -60,11 +68,13 @@ impl Progress {
         if !lines.is_empty() {
             bar.suspend(|| print(&lines));
         }
+        bar.set_message(self.awaited().unwrap_or_default());
+    }
+
+    fn awaited(&self) -> Option<String> {
+        let (object, by) = self.waiting.first_key_value()?;
         let more = if self.waiting.len() > 1 { format!(" and {} more", self.waiting.len() - 1) } else { String::new() };
-        let first = self.waiting.first_key_value();
-        bar.set_message(
-            first.map(|(object, by)| inert(&format!("- waiting for {object}{by}{more}"))).unwrap_or_default(),
-        );
+        Some(inert(&format!("- waiting for {object}{by}{more}")))
     }
 
     /// `None` for what the live line shows instead.
@@ -95,5 +105,22 @@ impl Progress {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
         diagnosis.iter().for_each(|it| print(&findings(if self.is_json { Output::Json } else { Output::Text }, it)));
         print(&if self.is_json { json_line("Result", outcome) } else { outcome::text(outcome, took) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_live_line_names_what_was_terminating_before_the_run_until_it_goes() {
+        let object = ObjectRef { kind: "Node".into(), namespace: None, name: "a".into(), api_version: "v1".into() };
+        let mut progress = Progress::without_a_live_line(Output::Text);
+
+        progress.await_also([(object.clone(), vec!["example.com/drain".to_owned()])]);
+        assert_eq!(progress.awaited().unwrap(), "- waiting for Node a (example.com/drain)");
+
+        progress.line(&Event::Gone { object });
+        assert_eq!(progress.awaited(), None);
     }
 }

@@ -29,6 +29,25 @@ fn a_clean_up_that_must_create_something_in_a_terminating_namespace() {
 }
 
 #[test]
+fn an_editor_who_may_not_nudge_the_namespace_still_frees_it() {
+    let scene = Scene::new();
+    scene.apply(
+        "
+        Namespace $ns-app: {}
+        ConfigMap $ns-app/relic: {finalizers: [defunct.invalid/release]}
+        ClusterRoleBinding $ns-editor: {roleRef: {kind: ClusterRole, name: edit}, subjects: [{kind: User, name: $ns-dev}]}
+        ",
+    );
+    scene.wedge("Namespace $ns-app");
+    scene.wait_until_terminating("ConfigMap $ns-app/relic");
+
+    let outcome = scene.fix("namespace $ns-app --as $ns-dev --abandon defunct.invalid/release").exits(0);
+
+    assert_eq!(outcome.omits(&["cannot repair"]).stdout.matches("Not seen").count(), 1);
+    scene.assert_gone("Namespace $ns-app");
+}
+
+#[test]
 fn stacked_a_forced_namespace_is_made_again_and_a_dead_webhook_in_its_way_is_repaired() {
     let scene = Scene::new();
     served_namespace(&scene, bucket_operator());

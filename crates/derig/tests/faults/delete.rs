@@ -74,7 +74,7 @@ impl Shape {
 pub struct Teardown {
     pub line: String,
     pub swap: Swap,
-    /// Whether the namesake, which has neither label nor owner, is in the target.
+    /// Whether the namesake, which has no label, owner or mark of a release, is in the target.
     takes_namesake: bool,
     doomed: Vec<String>,
     bystanders: Vec<&'static str>,
@@ -144,7 +144,7 @@ impl Teardown {
         Self {
             line: format!("delete {spelling} --timeout 2m"),
             swap: shape.swapped.map_or_else(Swap::none, |at| Swap::of(scene, &shape.name(at), "{}")),
-            takes_namesake: !matches!(target, Selector | Owner),
+            takes_namesake: !matches!(target, Selector | Owner | Release),
             order: edges.iter().map(|edge| scene.watch(edge)).collect(),
             doomed,
             bystanders,
@@ -168,7 +168,7 @@ impl Teardown {
 
 #[test]
 fn seeds() {
-    play("delete", &[0, 1, 2, 3], |scene, seed| {
+    play("delete", &[0, 1, 2, 3, 4], |scene, seed| {
         let shape = Shape::generate(seed);
         println!("{}: {shape:?}", scene.text("$ns"));
         let teardown = Teardown::set_up(scene, &shape);

@@ -54,7 +54,12 @@ impl Api {
 
     /// Sends a merge patch. An absent object is no error.
     pub fn patch(&self, path: &str, patch: &Value) -> Result<()> {
-        self.call("PATCH", path, "application/merge-patch+json", Some(patch)).map(drop)
+        self.patched(path, patch).map(drop)
+    }
+
+    /// The same, with the object as it then is, or `None` if it is absent.
+    pub fn patched(&self, path: &str, patch: &Value) -> Result<Option<Value>> {
+        self.call("PATCH", path, "application/merge-patch+json", Some(patch))
     }
 
     /// An absent object is no error.

@@ -206,13 +206,13 @@ impl Duty {
         let Some(object) = client.api.get(&name.path())? else { return Ok(()) };
         let set_finalizers = |finalizers: Vec<&str>| {
             let patch = json!({"metadata": {"resourceVersion": object.version(), "finalizers": finalizers}});
-            client.api.patch(&name.path(), &patch)
+            client.api.patched(&name.path(), &patch)
         };
         let mut finalizers = object.finalizers();
         if !object.is_terminating() && !self.holds(&object) {
             finalizers.push(&self.finalizer);
-            set_finalizers(finalizers)?;
-            if !self.operator.guest {
+            // An object that went before it had the finalizer was never provisioned.
+            if set_finalizers(finalizers)?.is_some() && !self.operator.guest {
                 self.ledger.open(name);
             }
         } else if object.is_terminating() && self.holds(&object) && (self.operator.cleanup)(client, &object)? {

@@ -4,6 +4,7 @@ pub mod connect;
 pub mod discovery;
 mod error;
 pub mod gone;
+mod in_flight;
 mod login;
 pub mod reads;
 mod request;
@@ -22,11 +23,11 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 pub use self::error::Error;
 pub(crate) use self::error::cause;
+use self::in_flight::InFlight;
 use self::login::{Login, Renew};
 pub use self::request::{Request, path};
 use self::retry_after::RetryAfter;
@@ -41,7 +42,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct Api {
     login: Arc<Login>,
-    in_flight: Arc<Semaphore>,
+    in_flight: Arc<InFlight>,
     retry_after: Arc<RetryAfter>,
     time_limit: Duration,
     deadline: Option<Instant>,
@@ -49,10 +50,9 @@ pub struct Api {
 
 impl Api {
     pub fn new(client: kube::Client, concurrency: usize) -> Self {
-        let permits = concurrency.clamp(1, Semaphore::MAX_PERMITS);
         Self {
             login: Arc::new(Login::new(client, None)),
-            in_flight: Arc::new(Semaphore::new(permits)),
+            in_flight: Arc::new(InFlight::new(concurrency, false)),
             retry_after: Arc::default(),
             time_limit: TIME_LIMIT,
             deadline: None,
@@ -62,9 +62,27 @@ impl Api {
     /// The same connection, with its own limit on requests in flight.
     pub fn with_own_limit(&self, concurrency: usize) -> Self {
         Self {
-            in_flight: Self::new(self.client(), concurrency).in_flight,
+            in_flight: Arc::new(InFlight::new(concurrency, false)),
             ..self.clone()
         }
+    }
+
+    /// The same connection, on which requests that are still on the network do not count towards
+    /// the limit.
+    pub fn following_distance(self) -> Self {
+        Self {
+            in_flight: Arc::new(InFlight::new(self.concurrency(), true)),
+            ..self
+        }
+    }
+
+    /// How many requests may be in flight now.
+    pub fn concurrency(&self) -> usize {
+        self.in_flight.limit()
+    }
+
+    pub fn follows_distance(&self) -> bool {
+        self.in_flight.follows_distance()
     }
 
     /// The same connection, on which every request fails once this time has come.
@@ -101,19 +119,23 @@ impl Api {
     pub async fn send<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
         let retry_key = request.retry_key();
         let exchange = async {
-            let _permit = self
-                .in_flight
-                .acquire()
-                .await
-                .expect("the semaphore is never closed");
-            self.in_time(async {
-                self.open(request)
-                    .await?
-                    .collect_bytes()
-                    .await
-                    .map_err(Error::transport)
-            })
-            .await
+            let slot = self.in_flight.slot().await;
+            let began = Instant::now();
+            let body = self
+                .in_time(async {
+                    self.open(request)
+                        .await?
+                        .collect_bytes()
+                        .await
+                        .map_err(Error::transport)
+                })
+                .await;
+            match &body {
+                Ok(_) => self.in_flight.note_success(slot, began.elapsed()),
+                Err(error) if error.code() == Some(429) => self.in_flight.note_overload(slot),
+                Err(_) => {}
+            }
+            body
         };
         let answer = self.retry_after.observe(retry_key, exchange);
         let body = match self.deadline {
@@ -170,11 +192,7 @@ impl Api {
         request: Request,
         limit: usize,
     ) -> Result<Vec<u8>, Error> {
-        let _permit = self
-            .in_flight
-            .acquire()
-            .await
-            .expect("the semaphore is never closed");
+        let _slot = self.in_flight.slot().await;
         let body = self
             .open(request)
             .await?

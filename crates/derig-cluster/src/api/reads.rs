@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use derig_model::names::builtin::SECRET;
 use derig_model::names::kinds::Kind;
-use derig_model::objects::snapshot::{Detail, Failure, Found, Read, Snapshot};
+use derig_model::objects::snapshot::{Detail, Failure, Filter, Found, Read, Snapshot};
 use derig_model::objects::{Object, Wire};
 use serde::Deserialize;
 
@@ -90,9 +90,17 @@ pub(crate) fn for_snapshot(
         .clone();
     let definition = snapshot.known_definition(&wanted.kind);
     let api = api.clone();
+    let filter = snapshot.filter_for(wanted);
     let wanted = wanted.clone();
     async move {
-        match (read(&api, &kind, &wanted).await, definition) {
+        let reply = match &filter {
+            Some(filter) => {
+                let request = Request::get(path(&kind, None, None));
+                list_with(&api, &kind, wanted.detail, request, Some(filter)).await
+            }
+            None => read(&api, &kind, &wanted).await,
+        };
+        match (reply, definition) {
             (Err(error), Some(crd))
                 if error.is_absent() && is_definition_gone(&api, &crd).await =>
             {
@@ -109,6 +117,17 @@ pub(crate) async fn list(
     detail: Detail,
     request: Request,
 ) -> Result<Found, Error> {
+    list_with(api, kind, detail, request, None).await
+}
+
+/// Filters each page as it arrives, so that memory follows what is kept.
+async fn list_with(
+    api: &Api,
+    kind: &Kind,
+    detail: Detail,
+    request: Request,
+    filter: Option<&Filter>,
+) -> Result<Found, Error> {
     let decoder = Decoder::new(kind, detail);
     let first = if decoder.whole {
         request.query("limit", FULL_PAGE)
@@ -116,23 +135,25 @@ pub(crate) async fn list(
         request.metadata_list().query("limit", METADATA_PAGE)
     };
     let mut next = first.clone();
-    let mut objects = Vec::new();
+    let mut found = Found::default();
     let mut restarts = 0;
     loop {
         match api.send_with_retries::<Page>(next).await {
             Ok(Page { metadata, items }) => {
-                objects.extend(items.into_iter().flatten().map(|wire| decoder.object(wire)));
+                for wire in items.into_iter().flatten() {
+                    found.add(decoder.object(wire), filter);
+                }
                 if metadata.r#continue.is_empty() {
                     return Ok(Found {
-                        objects,
                         resource_version: metadata.resource_version,
+                        ..found
                     });
                 }
                 next = first.clone().query("continue", metadata.r#continue);
             }
             Err(error) if error.code() == Some(410) && restarts < RESTARTS => {
                 next = first.clone();
-                objects = Vec::new();
+                found = Found::default();
                 restarts += 1;
             }
             Err(error) => return Err(error),

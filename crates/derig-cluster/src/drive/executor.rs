@@ -86,6 +86,9 @@ async fn drive(
     let mut interrupt = pin!(interrupt);
     let mut batch = Vec::new();
     loop {
+        if api.follows_distance() {
+            run.set_concurrency(api.concurrency());
+        }
         let now = began.elapsed();
         let events: Vec<Event> = run
             .step(now)

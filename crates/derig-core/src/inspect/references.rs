@@ -60,6 +60,15 @@ pub fn service_host(value: &str) -> Option<(&str, &str)> {
     Some((labels.next()?, labels.next()?))
 }
 
+/// Visits each name that the object's spec and labels could refer to.
+pub fn each_possible_name(object: &Object, mut visit: impl FnMut(&str)) {
+    let mut visit = |field: &Field| {
+        visit((field.value.split_once('/')).map_or(field.value, |(_, name)| name));
+    };
+    walk_spec(object, &mut visit);
+    walk_labels(object, &mut visit);
+}
+
 pub struct References<'a> {
     snapshot: &'a Snapshot,
     bindings: Rc<Bindings>,

@@ -14,7 +14,7 @@ pub(crate) mod unseen;
 
 use std::collections::HashSet;
 
-use derig_model::objects::snapshot::{Read, Snapshot};
+use derig_model::objects::snapshot::{Read, Skimming, Snapshot};
 
 use self::report::Report;
 use crate::inspect::Cluster;
@@ -55,6 +55,14 @@ pub struct Planner {
     skipped: Vec<Harm>,
 }
 
+/// The result of one attempt at a plan.
+struct Attempt {
+    next: Next,
+    /// The harms whose parts of the target `--keep-going` may leave out.
+    skippable: Vec<Harm>,
+    skimming: Skimming,
+}
+
 impl Planner {
     pub fn new(snapshot: Snapshot, request: Request) -> Self {
         Self {
@@ -71,7 +79,12 @@ impl Planner {
         let ignored_rules = InCluster::follow(&self.snapshot, &mut self.request, &self.history);
         // With `--keep-going`, leaving one part out may strand it, which refuses another part.
         loop {
-            let (mut next, harms) = self.attempt()?;
+            let Attempt {
+                mut next,
+                skippable: harms,
+                skimming,
+            } = self.attempt()?;
+            self.snapshot.skimming = skimming;
             if let Next::Plan(plan) = &mut next {
                 plan.report.warnings.extend(ignored_rules.iter().cloned());
             }
@@ -98,9 +111,7 @@ impl Planner {
         self.history.first_new = Some(self.snapshot.next_id());
     }
 
-    /// One attempt at a plan, with the harms whose parts of the target `--keep-going` may leave
-    /// out.
-    fn attempt(&self) -> Result<(Next, Vec<Harm>), Error> {
+    fn attempt(&self) -> Result<Attempt, Error> {
         let Retention { snapshot, switches } = self.retention();
         let snapshot = snapshot.as_ref().unwrap_or(&self.snapshot);
         let cluster = Cluster::new(snapshot, &self.request, &self.history);
@@ -112,13 +123,20 @@ impl Planner {
         let is_running = self.history.first_new.is_some();
         let may_probe = !is_running && !self.snapshot.offline;
 
-        let reads = if self.snapshot.offline {
-            Vec::new()
+        let (reads, skimming) = if self.snapshot.offline {
+            Default::default()
         } else {
-            reads::wanted(context)
+            reads::wanted_with_skimming(context)
+        };
+        let attempt = |next, skippable| {
+            Ok(Attempt {
+                next,
+                skippable,
+                skimming,
+            })
         };
         if !reads.is_empty() {
-            return Ok((Next::Read(reads), Vec::new()));
+            return attempt(Next::Read(reads), Vec::new());
         }
         let deletions = if may_probe {
             probes::of_deletions(context)
@@ -126,7 +144,7 @@ impl Planner {
             Vec::new()
         };
         if !deletions.is_empty() {
-            return Ok((Next::Probe(deletions), Vec::new()));
+            return attempt(Next::Probe(deletions), Vec::new());
         }
         let needs = Needs::find(context, &assessment.guests);
         let graph = graph::build(context, &needs)?;
@@ -136,7 +154,7 @@ impl Planner {
             Vec::new()
         };
         if !patches.is_empty() {
-            return Ok((Next::Probe(patches), Vec::new()));
+            return attempt(Next::Probe(patches), Vec::new());
         }
 
         let (allowed, harms) = self.allowed_and_refused(context, &assessment, &needs, &graph);
@@ -154,7 +172,7 @@ impl Planner {
             report,
             switches,
         };
-        Ok((Next::Plan(Box::new(plan)), skippable))
+        attempt(Next::Plan(Box::new(plan)), skippable)
     }
 
     fn retention(&self) -> Retention {

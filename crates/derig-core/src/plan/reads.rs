@@ -5,6 +5,7 @@
 
 mod bodies;
 mod external;
+mod skimming;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -18,7 +19,7 @@ use derig_model::names::kinds::Kind;
 use derig_model::names::{Address, GroupKind};
 use derig_model::objects::items;
 use derig_model::objects::snapshot::Detail::{self, Full, Metadata};
-use derig_model::objects::snapshot::{Id, Read};
+use derig_model::objects::snapshot::{Id, Read, Skimming};
 
 use crate::inspect::access::Grant;
 use crate::inspect::admission::called_services;
@@ -67,9 +68,16 @@ struct WantedReads<'a> {
     /// The namespaces that the target is or is in.
     namespaces_in_target: BTreeSet<&'a str>,
     wanted: BTreeSet<Read>,
+    /// The kinds of which every object in the cluster is needed, whether or not it has been read.
+    listed_everywhere: HashSet<GroupKind>,
 }
 
 pub(crate) fn wanted(context: Context) -> Vec<Read> {
+    wanted_with_skimming(context).0
+}
+
+/// The same, with the lists of which only some objects need be kept.
+pub(crate) fn wanted_with_skimming(context: Context) -> (Vec<Read>, Skimming) {
     let Context { cluster, scope } = context;
     let named = cluster
         .request
@@ -105,6 +113,7 @@ pub(crate) fn wanted(context: Context) -> Vec<Read> {
         collateral: &collateral,
         namespaces_in_target,
         wanted: BTreeSet::new(),
+        listed_everywhere: HashSet::new(),
     };
     // A kind that discovery lacks may have a CRD that serves no version, and so still have objects.
     if cluster
@@ -116,6 +125,7 @@ pub(crate) fn wanted(context: Context) -> Vec<Read> {
         reads.everywhere(&[CRD], Metadata);
     }
     reads.external();
+    let mut skimming = Skimming::default();
     if !reads.target.is_empty() {
         reads.target_and_neighbours();
         reads.requested();
@@ -129,8 +139,9 @@ pub(crate) fn wanted(context: Context) -> Vec<Read> {
         }
         reads.jobs_of_new_pods();
         reads.bodies();
+        skimming = reads.custom_kinds();
     }
-    widest(&reads.wanted)
+    (widest(&reads.wanted), skimming)
 }
 
 impl<'a> WantedReads<'a> {
@@ -144,6 +155,9 @@ impl<'a> WantedReads<'a> {
         }
         if read.kind == SECRET {
             read.detail = Metadata;
+        }
+        if read.namespace.is_none() && read.name.is_none() && !read.kind.is_builtin() {
+            self.listed_everywhere.insert(read.kind.clone());
         }
         let has_failed = [
             read.clone(),
@@ -205,7 +219,7 @@ impl<'a> WantedReads<'a> {
         })
     }
 
-    /// The target itself, whatever it could own, and whatever could name it or guard it.
+    /// The target itself, whatever it could own, and whatever could guard it.
     fn target_and_neighbours(&mut self) {
         let cluster = self.context.cluster;
         let may_hold_a_controller = self.may_hold_a_controller();
@@ -230,13 +244,12 @@ impl<'a> WantedReads<'a> {
             if kind.namespaced {
                 self.in_own_namespaces(&kind.id, detail);
             }
-            if !kind.id.is_builtin()
-                || (if kind.namespaced {
-                    owns_anywhere
-                } else {
-                    may_hold_a_controller
-                })
-            {
+            let is_needed_everywhere = if kind.namespaced {
+                owns_anywhere
+            } else {
+                may_hold_a_controller || !kind.id.is_builtin()
+            };
+            if is_needed_everywhere {
                 self.want(Read::list(
                     &kind.id,
                     None,

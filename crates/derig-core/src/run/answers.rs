@@ -22,14 +22,15 @@ impl Run {
         match input {
             Input::Read(batch, replies) => self.take_in_reads(now, batch, replies),
             Input::Wrote(id, write, reply) => self.take_in_write(now, id, write, reply),
+            Input::Seen(object) if self.may_join_later(&object) && self.affects_plan(&object) => {
+                self.arrivals.hold(now, *object)
+            }
             Input::Seen(object) => {
-                self.is_outdated |= self.is_scheduled_during_emptying(&object);
-                let (id, change) = self.planner.snapshot.observe(*object);
-                if change != Change::Shape || self.affects_plan(id) {
-                    self.note(now, id, change);
-                }
+                self.arrivals.forget(&object.uid);
+                self.take_in_object(now, *object);
             }
             Input::Went(uid) => {
+                self.arrivals.forget(&uid);
                 if let Some(id) = self.snapshot().by_uid(&uid) {
                     self.mark_gone(now, id);
                 }
@@ -55,6 +56,14 @@ impl Run {
         }
     }
 
+    pub(super) fn take_in_object(&mut self, now: Duration, object: Object) {
+        self.is_outdated |= self.is_scheduled_during_emptying(&object);
+        let (id, change) = self.planner.snapshot.observe(object);
+        if change != Change::Shape || self.affects_plan(&self.snapshot()[id]) {
+            self.note(now, id, change);
+        }
+    }
+
     fn is_scheduled_during_emptying(&self, seen: &Object) -> bool {
         let snapshot = self.snapshot();
         let has_node = |object: &Object| object.is(POD) && object.text("/spec/nodeName").is_some();
@@ -65,10 +74,9 @@ impl Run {
 
     /// Whether a change to the object could change the plan. A watch also reports objects that have
     /// nothing to do with the target.
-    fn affects_plan(&self, id: Id) -> bool {
+    fn affects_plan(&self, object: &Object) -> bool {
         let snapshot = self.snapshot();
         let scope = &self.plan.scope;
-        let object = &snapshot[id];
         snapshot
             .all_at(&object.address)
             .any(|same_named| scope.contains(same_named))

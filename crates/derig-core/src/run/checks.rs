@@ -15,7 +15,7 @@ use crate::scope::Why;
 /// A DELETE may rely on a reading that began up to this long before the object's turn came.
 const LEAD: Duration = Duration::from_secs(1);
 /// How old that reading may get while objects queue or are retried, unless readings are slow.
-const LONGEST_AGE: Duration = Duration::from_secs(5);
+pub(super) const LONGEST_AGE: Duration = Duration::from_secs(5);
 /// With slow readings, at most one part in this many of a run's time goes to them.
 const AGE_IN_READINGS: u32 = 10;
 

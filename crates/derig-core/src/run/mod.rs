@@ -3,6 +3,7 @@
 
 pub mod adoption;
 mod answers;
+mod arrivals;
 mod checks;
 mod frontier;
 mod leftovers;
@@ -23,6 +24,7 @@ use derig_model::objects::denial::Denial;
 use derig_model::objects::object_ref::{Note, ObjectRef};
 use derig_model::objects::snapshot::{Id, Read, Snapshot};
 
+use self::arrivals::Arrivals;
 use self::checks::Readings;
 use self::frontier::Frontier;
 use self::messages::Purpose;
@@ -82,6 +84,7 @@ pub struct Run {
     frontier: Frontier,
     parked: HashMap<NodeId, Parked>,
     watches: Watches,
+    arrivals: Arrivals,
     /// The objects with a request in flight.
     busy: HashSet<Id>,
     failures: HashMap<Id, Failures>,
@@ -126,6 +129,7 @@ impl Run {
             settings,
             parked: HashMap::new(),
             watches: Watches::default(),
+            arrivals: Arrivals::default(),
             busy: HashSet::new(),
             failures: HashMap::new(),
             progress: HashMap::new(),
@@ -172,6 +176,11 @@ impl Run {
             .request
             .grace_seconds
             .filter(|_| self.is_named(id))
+    }
+
+    /// How many objects may have a request in flight from now on.
+    pub fn set_concurrency(&mut self, concurrency: usize) {
+        self.settings.concurrency = concurrency;
     }
 
     pub fn has_ended(&self) -> bool {
@@ -228,6 +237,7 @@ impl Run {
             Some(self.last_activity + DENIAL_RETRY_PERIOD),
             self.watches.wakes_at(),
             self.annotates_at,
+            self.arrivals_join_at(),
             self.switching.read_back_at,
             self.stalls_at(),
         ];
@@ -331,6 +341,9 @@ impl Run {
             if let Some(parked) = self.advance_node(node, now) {
                 self.parked.insert(node, parked);
             }
+        }
+        if self.admit_arrivals(now) {
+            return;
         }
         if self.frontier.is_finished() {
             return self.verify(now);

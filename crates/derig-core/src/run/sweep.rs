@@ -18,6 +18,10 @@ impl Run {
             .iter()
             .enumerate()
             .filter(|(_, node)| id.is_some() && node.object == id);
-        !self.is_outdated && own.all(|(node, _)| self.frontier.has_opened(node, now))
+        !self.is_outdated
+            && own.all(|(node, _)| {
+                self.frontier.has_opened(node, now)
+                    && !self.arrivals.began_by(self.frontier.opens_at(node))
+            })
     }
 }

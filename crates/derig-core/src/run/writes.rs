@@ -82,6 +82,10 @@ impl Run {
             self.frontier.hold_until_reread(node);
             return Parked::Stale;
         }
+        if self.arrivals.began_by(self.frontier.opens_at(node)) {
+            self.arrivals.await_them();
+            return Parked::Moving;
+        }
         // A change of status alone calls for no new plan, yet it can fail a field selector.
         if self.is_named(id)
             && snapshot[id].alive()

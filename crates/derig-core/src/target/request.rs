@@ -52,6 +52,8 @@ pub struct Request {
     /// The grace period of the named objects, in place of their own.
     pub grace_seconds: Option<u32>,
     pub caller: Caller,
+    /// No list is skimmed, since what is read is stored and may serve other plans.
+    pub reads_everything: bool,
 }
 
 impl Request {

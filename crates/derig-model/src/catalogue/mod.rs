@@ -157,6 +157,15 @@ impl Catalogue {
         &self.rules
     }
 
+    /// Every kind whose objects an entry looks at.
+    pub fn kinds_of_entries(&self) -> impl Iterator<Item = &GroupKind> {
+        let evidence = self.entries.iter().flat_map(|entry| match &entry.effect {
+            Effect::Uninstaller(uninstaller) => uninstaller.evidence_of_use.as_slice(),
+            _ => &[],
+        });
+        self.by_kind.keys().chain(evidence)
+    }
+
     /// The kinds whose objects may manage or protect others, each once.
     pub fn kinds_that_list_others(&self) -> BTreeSet<&GroupKind> {
         let lists =

@@ -45,6 +45,18 @@ impl Verdict {
 }
 
 impl Denial {
+    /// What a webhook itself said. Empty for any other denial.
+    pub fn reason_of_webhook(&self) -> &str {
+        (self.message.split_once("denied the request")).map_or("", |(_, reason)| reason)
+    }
+
+    /// The words of a webhook's reason, each of which may be an object's name.
+    pub fn possible_names(&self) -> impl Iterator<Item = &str> {
+        self.reason_of_webhook()
+            .split(|letter: char| !letter.is_alphanumeric() && !"-.".contains(letter))
+            .map(|word| word.trim_matches('.'))
+    }
+
     /// How the message begins when validation rejects a write. The server's own would quote the
     /// values.
     pub const INVALID: &str = "the server finds it invalid";

@@ -1,9 +1,11 @@
 //! A proxy between a program and the real API server, and seeded faults for it to inject.
 
+mod distance;
 mod proxy;
 mod rng;
 mod schedule;
 
+pub use distance::Distance;
 pub use proxy::{Call, Fault, Proxy};
 pub use rng::Rng;
 pub use schedule::FaultSchedule;

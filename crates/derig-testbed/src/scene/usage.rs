@@ -49,9 +49,15 @@ impl Scene {
     /// A client for a user with only the rights that the scene binds to that name.
     #[track_caller]
     pub fn client_for(&self, user: &str) -> Client {
+        self.client_at(self.cluster.url(), user)
+    }
+
+    /// The same, at the address of a proxy.
+    #[track_caller]
+    pub fn client_at(&self, url: &str, user: &str) -> Client {
         let authority = &self.cluster.authority;
         let api = must(Api::with_certificate(
-            self.cluster.url(),
+            url,
             authority,
             &must(authority.user(user, None)),
         ));

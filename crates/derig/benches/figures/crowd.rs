@@ -1,4 +1,4 @@
-//! Large clusters, and many targets at once.
+//! Many targets at once, and what other users notice.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, sleep};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use derig_testbed::{Operator, Scene};
 
-use crate::support::{AS_USER, DERIG, cluster, create, quantile, requests};
+use crate::support::{AS_USER, DERIG, cluster, create, quantile};
 
 const PREVIEWS: usize = 200;
 
@@ -116,70 +116,4 @@ pub fn bystander() -> String {
         "| Another user's reads | All answered | Median | 99th percentile |\n|---|---|---|---|\n\
          | On an idle cluster | {idle} |\n| While derig deletes 10,000 objects | {busy} |\n"
     )
-}
-
-pub fn large_cluster() -> String {
-    let scene = cluster();
-    let kinds = 300;
-    let namespaces = 100;
-    let objects = 20_000;
-    create(
-        &scene,
-        (0..kinds).map(|number| format!("CRD Kind{number}x: {{}}")),
-    );
-    create(
-        &scene,
-        (0..namespaces).map(|number| format!("Namespace $ns-{number}: {{}}")),
-    );
-    scene.wait_until("the kinds are served", || {
-        Ok((0..kinds).all(|number| {
-            scene
-                .admin()
-                .apply(&format!("Kind{number}x first: {{}}"))
-                .is_ok()
-        }))
-    });
-    create(
-        &scene,
-        (0..objects).map(|number| {
-            let place = number % namespaces;
-            let text = "x".repeat(1000);
-            match number / namespaces % 2 {
-                0 => format!("ConfigMap $ns-{place}/plain-{number}: {{data: {{text: {text}}}}}"),
-                _ => format!(
-                    "Kind{}x $ns-{place}/custom-{number}: {{spec: {{text: {text}}}}}",
-                    number / 7 % kinds
-                ),
-            }
-        }),
-    );
-    scene.install(Operator::new("operator", "Kind0x").running_in("$ns-1"));
-    sleep(Duration::from_secs(35));
-    let mut table = "| Command | Time | Memory | Requests |\n|---|---|---|---|\n".to_owned();
-    for (title, command, status) in [
-        (
-            "`plan` of one namespace in 100, with an application",
-            "plan namespace $ns-0",
-            0,
-        ),
-        (
-            "The same, with an operator that serves the others",
-            "plan namespace $ns-1",
-            3,
-        ),
-        ("`products`", "products", 0),
-    ] {
-        let before = requests(&scene);
-        let (outcome, usage) = scene
-            .spawn(DERIG, &format!("{AS_USER} {command}"))
-            .measure();
-        outcome.exits(status);
-        table += &format!(
-            "| {title} | {:.2} s | {:.0} MB | {} |\n",
-            usage.seconds,
-            usage.megabytes,
-            requests(&scene) - before
-        );
-    }
-    table
 }

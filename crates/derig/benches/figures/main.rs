@@ -1,20 +1,25 @@
 //! `cargo bench [-- PART…]`: the figures of the manual, as Markdown tables.
 
+mod churn;
 mod controller;
 mod crowd;
 mod dumps;
 mod external;
+mod large;
 mod speed;
 mod support;
 
 type Part = (&'static str, fn() -> String);
 
 const PARTS: &[Part] = &[
-    ("speed", speed::table),
+    ("speed", speed::near),
+    ("distant", speed::far),
+    ("churn", churn::table),
     ("external", external::table),
     ("previews", crowd::previews),
     ("bystander", crowd::bystander),
-    ("cluster", crowd::large_cluster),
+    ("cluster", large::many_objects),
+    ("kinds", large::many_kinds),
     ("dumps", dumps::table),
     ("controller", controller::table),
 ];

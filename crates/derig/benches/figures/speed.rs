@@ -1,13 +1,18 @@
-//! Four teardowns, each by raw DELETEs in a known order, by derig, and by the usual tool.
+//! Four teardowns, near and far, each by raw DELETEs in a known order, by derig, and by the usual tool.
 
+use std::collections::HashSet;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use derig_testbed::{Helm, Operator, Scene};
+use derig_testbed::faults::Distance;
+use derig_testbed::{Client, Helm, Operator, Scene};
 
-use crate::support::{AS_USER, DERIG, cluster, create, in_parallel, quantile, requests};
+use crate::support::{
+    AS_DISTANT_USER, AS_USER, DERIG, FAR, cluster, create, distance, in_parallel, quantile,
+    requests,
+};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 struct Case {
     title: &'static str,
@@ -101,50 +106,60 @@ fn namespace(scene: &Scene) -> Vec<Vec<String>> {
 }
 
 /// The number of a wave's objects that exist.
-fn left(scene: &Scene, wave: &[String]) -> usize {
+fn left(scene: &Scene, client: &Client, wave: &[String]) -> usize {
     let kind = wave[0].split(' ').next().unwrap();
-    let names: Vec<String> = wave
+    let names: HashSet<String> = wave
         .iter()
         .map(|name| scene.text(name.rsplit([' ', '/']).next().unwrap()))
         .collect();
-    scene
-        .admin()
-        .list(kind)
-        .unwrap()
+    let objects = client.list(kind).unwrap();
+    let existing = objects
         .iter()
-        .filter(|object| {
-            names
-                .iter()
-                .any(|name| object["metadata"]["name"] == **name)
-        })
-        .count()
+        .filter_map(|object| object["metadata"]["name"].as_str());
+    existing.filter(|name| names.contains(*name)).count()
 }
 
-fn floor(scene: &Scene, waves: &[Vec<String>]) -> f64 {
-    let user = scene.client_for("user");
+fn floor(scene: &Scene, distance: Option<&Distance>, waves: &[Vec<String>]) -> f64 {
+    let user = match distance {
+        Some(distance) => scene.client_at(&distance.url(), "user"),
+        None => scene.client_for("user"),
+    };
     let began = Instant::now();
     for wave in waves {
         in_parallel(wave, |name| user.delete(name).unwrap());
-        while left(scene, wave) > 0 {
-            sleep(Duration::from_millis(50));
+        while left(scene, &user, wave) > 0 {
+            sleep(Duration::from_millis(10));
         }
     }
     began.elapsed().as_secs_f64()
 }
 
-fn run(scene: &Scene, case: &Case, tool: usize) -> (f64, u64) {
+#[derive(Clone, Copy)]
+enum Tool {
+    Floor,
+    /// With these flags.
+    Derig(&'static str),
+    Usual,
+}
+
+/// The seconds and the requests of one teardown.
+fn run(scene: &Scene, distance: Option<&Distance>, case: &Case, tool: Tool) -> (f64, u64) {
     let waves = (case.set_up)(scene);
     // The controllers are still taking the new objects in.
     sleep(Duration::from_secs(2));
     let before = requests(scene);
+    let user = distance.map_or(AS_USER, |_| AS_DISTANT_USER);
     let running = match (tool, case.usual.strip_prefix("helm ")) {
-        (0, _) => None,
-        (1, _) => Some(scene.spawn(DERIG, &format!("{AS_USER} delete --yes {}", case.target))),
-        (_, Some(line)) => Some(scene.spawn_helm(Helm::V4, &format!("{AS_USER} {line}"))),
-        (_, None) => Some(scene.spawn_kubectl(&format!("{AS_USER} {}", case.usual))),
+        (Tool::Floor, _) => None,
+        (Tool::Derig(flags), _) => Some(scene.spawn(
+            DERIG,
+            &format!("{user} delete --yes {flags} {}", case.target),
+        )),
+        (Tool::Usual, Some(line)) => Some(scene.spawn_helm(Helm::V4, &format!("{user} {line}"))),
+        (Tool::Usual, None) => Some(scene.spawn_kubectl(&format!("{user} {}", case.usual))),
     };
     let seconds = running.map_or_else(
-        || floor(scene, &waves),
+        || floor(scene, distance, &waves),
         |running| {
             let (outcome, usage) = running.measure();
             outcome.exits(0);
@@ -153,7 +168,7 @@ fn run(scene: &Scene, case: &Case, tool: usize) -> (f64, u64) {
     );
     let made = requests(scene) - before;
     assert!(
-        waves.iter().all(|wave| left(scene, wave) == 0),
+        (waves.iter()).all(|wave| left(scene, scene.admin(), wave) == 0),
         "{} is not gone",
         case.title
     );
@@ -161,24 +176,60 @@ fn run(scene: &Scene, case: &Case, tool: usize) -> (f64, u64) {
     (seconds, made)
 }
 
-pub fn table() -> String {
+/// The median seconds of each tool, with its requests. The tools take turns.
+fn medians(
+    scene: &Scene,
+    distance: Option<&Distance>,
+    case: &Case,
+    tools: &[Tool],
+) -> Vec<(f64, u64)> {
+    let round = |()| -> Vec<(f64, u64)> {
+        tools
+            .iter()
+            .map(|&tool| run(scene, distance, case, tool))
+            .collect()
+    };
+    let rounds = [(); ROUNDS].map(round);
+    let median = |tool: usize| quantile(rounds.iter().map(|round| round[tool].0).collect(), 0.5);
+    (0..tools.len())
+        .map(|tool| (median(tool), rounds[0][tool].1))
+        .collect()
+}
+
+fn table(is_far: bool) -> String {
     let scene = cluster();
     scene.apply("CRD Database: {}");
     scene.install(Operator::new("db-operator", "Database"));
-    let mut table =
-        "| Case | Floor | derig | Of the floor | kubectl or Helm |\n|---|---|---|---|---|\n"
-            .to_owned();
+    let distance = is_far.then(|| distance(&scene));
+    let mut tools = vec![Tool::Floor, Tool::Derig("")];
+    let mut table = "| Case | Floor | derig | Of the floor | kubectl or Helm |".to_owned();
+    if is_far {
+        tools.push(Tool::Derig("--concurrency 32"));
+        table = format!("At {FAR:?}:\n\n{table} `--concurrency 32`, of the floor |");
+    }
+    table += &format!("\n|{}\n", "---|".repeat(3 + tools.len()));
     for case in CASES {
-        let rounds = [(); ROUNDS].map(|()| [0, 1, 2].map(|tool| run(&scene, case, tool)));
-        let seconds =
-            [0, 1, 2].map(|tool| quantile(rounds.iter().map(|round| round[tool].0).collect(), 0.5));
-        let [floor, derig, usual] =
-            [0, 1, 2].map(|tool| format!("{:.2} s, {} requests", seconds[tool], rounds[0][tool].1));
-        table += &format!(
-            "| {} | {floor} | {derig} | {:.2} | {usual} |\n",
-            case.title,
-            seconds[1] / seconds[0]
-        );
+        let times = medians(&scene, distance.as_ref(), case, &tools);
+        let usual = run(&scene, distance.as_ref(), case, Tool::Usual);
+        let cell = |(seconds, requests): (f64, u64)| format!("{seconds:.2} s ({requests})");
+        let share = |tool: usize| format!("{:.2}", times[tool].0 / times[0].0);
+        let mut cells = vec![
+            case.title.to_owned(),
+            cell(times[0]),
+            cell(times[1]),
+            share(1),
+            cell(usual),
+        ];
+        cells.extend(is_far.then(|| share(2)));
+        table += &format!("| {} |\n", cells.join(" | "));
     }
     table
+}
+
+pub fn near() -> String {
+    table(false)
+}
+
+pub fn far() -> String {
+    table(true)
 }

@@ -2,12 +2,17 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use derig_testbed::Scene;
+use derig_testbed::faults::Distance;
 
 pub const DERIG: &str = env!("CARGO_BIN_EXE_derig");
 /// Makes a program an ordinary administrator, to whom the server's flow control applies.
 pub const AS_USER: &str = "KUBECONFIG=user.kubeconfig";
+/// The same user, a round trip of [`FAR`] away.
+pub const AS_DISTANT_USER: &str = "KUBECONFIG=distant.kubeconfig";
+pub const FAR: Duration = Duration::from_millis(50);
 const AT_A_TIME: usize = 32;
 
 pub fn cluster() -> Scene {
@@ -21,6 +26,11 @@ pub fn cluster() -> Scene {
     );
     scene.write_kubeconfig_for("user");
     scene
+}
+
+/// Serves [`AS_DISTANT_USER`] until it is dropped.
+pub fn distance(scene: &Scene) -> Distance {
+    scene.distance(("user.kubeconfig", "distant.kubeconfig"), FAR)
 }
 
 pub fn in_parallel<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {

@@ -164,7 +164,7 @@ impl ConnectionArgs {
             .collect()
     }
 
-    pub fn options(&self, concurrency: usize) -> connect::Options {
+    pub(super) fn options(&self) -> connect::Options {
         connect::Options {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.clone(),
@@ -183,7 +183,7 @@ impl ConnectionArgs {
             as_user: self.as_user.clone(),
             as_uid: self.as_uid.clone(),
             as_groups: self.as_groups.clone(),
-            concurrency,
+            ..connect::Options::default()
         }
     }
 }

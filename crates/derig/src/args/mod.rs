@@ -16,7 +16,9 @@ use std::time::Duration;
 
 use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use derig_cluster::api::connect;
 use derig_core::saved::SavedPlan;
 use derig_core::target::request::Risk;
 use derig_model::text::duration;
@@ -71,10 +73,13 @@ pub struct Cli {
     /// List every object, where a long list would be cut short
     #[arg(long, global = true)]
     pub verbose: bool,
-    /// How many requests may be in flight at once
+    /// How many requests may be in flight at once. Unless it is given, it grows up to fourfold for a distant server
     #[arg(long, global = true, value_name = "N", default_value_t = 32)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=65_535))]
     pub concurrency: usize,
+    /// `--concurrency` was not given, and this is not the controller, which runs near its server.
+    #[arg(skip)]
+    follows_distance: bool,
     #[command(flatten)]
     pub connection: ConnectionArgs,
     /// Those of the target and of planning, as a saved plan holds them.
@@ -106,6 +111,9 @@ impl Cli {
             .map_err(habits::explained)?;
         let mut cli = Self::from_arg_matches(&matches)?;
         cli.reviewed_arguments = saved::given(&matches);
+        cli.follows_distance = matches.value_source("concurrency")
+            == Some(ValueSource::DefaultValue)
+            && !matches!(cli.command, Command::Controller(_));
         cli.checked()
     }
 
@@ -117,6 +125,14 @@ impl Cli {
             cli.connection.default_to_helms().ok()?;
         }
         Some(cli)
+    }
+
+    pub fn connect_options(&self) -> connect::Options {
+        connect::Options {
+            concurrency: self.concurrency,
+            follows_distance: self.follows_distance,
+            ..self.connection.options()
+        }
     }
 
     fn checked(mut self) -> Result<Self, clap::Error> {

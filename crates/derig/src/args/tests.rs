@@ -18,7 +18,7 @@ fn connection_flags_stand_before_or_after_the_command() {
         "-n shop --as alice delete deploy web --as-group a --as-group b --request-timeout 5",
     )
     .unwrap();
-    let options = cli.connection.options(cli.concurrency);
+    let options = cli.connect_options();
     assert_eq!(
         (options.namespace.as_deref(), options.as_user.as_deref()),
         (Some("shop"), Some("alice"))

@@ -15,9 +15,7 @@ pub async fn controller(cli: &Cli, args: &ControllerArgs) -> Result<Status, Fail
         .flatten_event(true)
         .with_writer(std::io::stderr)
         .init();
-    let api = connect::connect(&cli.connection.options(cli.concurrency))
-        .await?
-        .api;
+    let api = connect::connect(&cli.connect_options()).await?.api;
     let settings = Settings {
         namespace: cli
             .connection

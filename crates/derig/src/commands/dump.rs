@@ -58,7 +58,7 @@ fn replay(text: &str, question: &Question, choices: Request) -> Option<Report> {
 }
 
 pub fn load(cli: &Cli, paths: &[PathBuf]) -> Result<(Origin, Dump), Failure> {
-    let options = cli.connection.options(cli.concurrency);
+    let options = cli.connect_options();
     if options.as_user.is_some() || !options.as_groups.is_empty() {
         return Err(Failure::bad_input(
             "--as and --as-group cannot be combined with --from; give them to `derig dump`",

@@ -67,7 +67,7 @@ async fn kinds(cli: &Cli, args: &ManifestsArgs, install: &Install) -> Result<Kin
     let named = install.named_kinds();
     let mut kinds = Kinds::default();
     if !args.offline && named.iter().any(|kind| !kind.is_builtin()) {
-        match connect::connect(&cli.connection.options(cli.concurrency)).await {
+        match connect::connect(&cli.connect_options()).await {
             Ok(connection) => kinds = connection.kinds,
             Err(error) => render::warn(&error.to_string()),
         }

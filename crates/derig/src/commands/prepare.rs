@@ -21,7 +21,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::saved;
-use crate::args::{Cli, PlanningArgs, TargetArgs};
+use crate::args::{Cli, Command, PlanningArgs, TargetArgs};
 use crate::exit::{Failure, Status};
 use crate::input::files::{self, Source};
 use crate::input::spelling::{self, WrittenTarget};
@@ -94,7 +94,7 @@ pub async fn select(
         None => files::read(&args.rules, false)?,
     };
     let mut request = request_with(args, &rule_files)?;
-    let options = cli.connection.options(cli.concurrency);
+    let options = cli.connect_options();
     let connect::Connection {
         api,
         context,
@@ -236,6 +236,7 @@ pub async fn live(
             Failure::new(Status::Unreachable, problem)
         })?;
     }
+    request.reads_everything = matches!(cli.command, Command::Dump(_));
     let whole = request.clone();
     let (planner, mut plan) = planning::plan(&api, kinds, request).await?;
     if let Some((saved, identity)) = cli.saved.as_ref().zip(identity) {

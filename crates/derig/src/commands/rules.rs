@@ -90,7 +90,7 @@ async fn live(
     args: &RulesArgs,
     written: Option<Vec<Rule>>,
 ) -> Result<(Origin, Vec<RuleReport>), Failure> {
-    let cluster = connect::connect(&cli.connection.options(cli.concurrency)).await?;
+    let cluster = connect::connect(&cli.connect_options()).await?;
     let mut snapshot = Snapshot::new(cluster.kinds);
     let lists = (KINDS.iter())
         .map(|kind| Read::list(&kind.id(), None, Detail::Full))

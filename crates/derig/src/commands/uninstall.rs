@@ -22,7 +22,7 @@ pub async fn uninstall(cli: &Cli, args: &UninstallArgs) -> Result<Status, Failur
         server,
         user,
         ..
-    } = connect::connect(&cli.connection.options(cli.concurrency)).await?;
+    } = connect::connect(&cli.connect_options()).await?;
     let origin = Origin {
         context,
         server,

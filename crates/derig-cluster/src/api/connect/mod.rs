@@ -43,6 +43,8 @@ pub struct Options {
     pub as_groups: Vec<String>,
     /// How many requests may be in flight, not counting watches.
     pub concurrency: usize,
+    /// More may be in flight to a distant server, so that `concurrency` are in it at once.
+    pub follows_distance: bool,
 }
 
 pub struct Connection {
@@ -151,6 +153,9 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     })?;
 
     let mut api = Api::new(client, options.concurrency).renewing_with(renew);
+    if options.follows_distance {
+        api = api.following_distance();
+    }
     if let Some(limit) = options.request_timeout {
         api = api.with_time_limit(limit);
     }

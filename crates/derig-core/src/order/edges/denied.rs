@@ -183,13 +183,9 @@ fn gate_after(context: Context, group: &str, objects: &[Id], needs: &mut Needs) 
 /// The objects that a denial's message mentions. A built-in object's name may be any word, so its
 /// kind must be there too.
 fn named_by_denial(Context { cluster, .. }: Context, id: Id) -> Vec<Id> {
-    let message = &cluster.history.denials[&id].message;
-    let reason = message
-        .split_once("denied the request")
-        .map_or("", |(_, reason)| reason);
-    let words = reason
-        .split(|letter: char| !letter.is_alphanumeric() && !"-.".contains(letter))
-        .map(|word| word.trim_matches('.'));
+    let denial = &cluster.history.denials[&id];
+    let reason = denial.reason_of_webhook();
+    let words = denial.possible_names();
     let is_meant = |other: &Id| {
         let other = cluster.object(*other);
         let denied = cluster.object(id);

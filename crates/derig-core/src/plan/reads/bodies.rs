@@ -19,7 +19,7 @@ use crate::scope::Context;
 /// Beyond this many objects, one list is cheaper than a get for each.
 const MOST_GETS: usize = 4;
 
-impl WantedReads<'_> {
+impl<'a> WantedReads<'a> {
     /// Jobs are not watched, so a Pod may be the first sign that a clean-up has started one.
     pub(super) fn jobs_of_new_pods(&mut self) {
         let Context { cluster, scope } = self.context;
@@ -39,9 +39,9 @@ impl WantedReads<'_> {
         }
     }
 
-    /// The objects without finalizers that could name a member of their own product, and so hold
-    /// it.
-    fn possible_holders(&self) -> Vec<Id> {
+    /// The products whose members have a finalizer, and for each whether one of those seems to wait
+    /// for the objects that name it.
+    pub(super) fn products_with_clean_up(&self) -> BTreeMap<Vec<&'a str>, bool> {
         let Context { cluster, scope } = self.context;
         let is_custom = |id: &Id| !cluster.object(*id).kind().is_builtin();
         let mut products: BTreeMap<Vec<&str>, bool> = BTreeMap::new();
@@ -54,6 +54,14 @@ impl WantedReads<'_> {
                 .entry(api_domain(&cluster.object(id).kind().group))
                 .or_default() |= seems_to_wait_for_dependents(cluster, id);
         }
+        products
+    }
+
+    /// The objects without finalizers that could name a member of their own product, and so hold
+    /// it.
+    fn possible_holders(&self) -> Vec<Id> {
+        let Context { cluster, scope } = self.context;
+        let products = self.products_with_clean_up();
         let mut found = Vec::new();
         for kind in cluster
             .snapshot

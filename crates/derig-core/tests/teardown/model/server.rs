@@ -5,7 +5,7 @@ use std::time::Duration;
 use derig_core::run::{Reply, Write};
 use derig_model::names::Address;
 use derig_model::objects::denial::{Denial, Denier};
-use derig_model::objects::snapshot::{Detail, Found, Read};
+use derig_model::objects::snapshot::{Detail, Filter, Found, Read};
 use derig_model::objects::{Finalizer, Object};
 
 use super::Cluster;
@@ -56,16 +56,19 @@ pub(super) fn view(read: &Read, object: &Object) -> Option<Object> {
 }
 
 impl Cluster {
-    pub(super) fn read(&self, read: &Read) -> Found {
-        let objects = self
+    pub(super) fn read(&self, read: &Read, filter: Option<&Filter>) -> Found {
+        let mut found = Found {
+            resource_version: self.log.len().to_string(),
+            ..Found::default()
+        };
+        for object in self
             .objects
             .values()
             .filter_map(|object| view(read, object))
-            .collect();
-        Found {
-            objects,
-            resource_version: self.log.len().to_string(),
+        {
+            found.add(object, filter);
         }
+        found
     }
 
     /// `known` is the object as derig had it, which is where the preconditions come from.

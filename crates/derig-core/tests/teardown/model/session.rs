@@ -9,7 +9,7 @@ use derig_core::run::{Batch, Command, Event, Input, Outcome, Reply, Run, Setting
 use derig_core::target::request::Request;
 use derig_model::names::Address;
 use derig_model::objects::Object;
-use derig_model::objects::snapshot::{Failure, Found, Id, Read, Snapshot};
+use derig_model::objects::snapshot::{Failure, Filter, Found, Id, Read, Snapshot};
 
 use super::server::view;
 use super::{Cluster, FaultSchedule, Rng};
@@ -41,7 +41,7 @@ pub struct Trace {
 
 enum SimEvent {
     /// The next read of a batch reaches the server. Its reads see the cluster at different moments.
-    Read(Batch, Vec<Result<Found, Failure>>),
+    Read(Batch, Vec<Option<Filter>>, Vec<Result<Found, Failure>>),
     Write(Id, Box<Object>, Write),
     Watch(Read, Option<String>),
     WatchEnds(Read),
@@ -111,7 +111,8 @@ impl Session {
                     let horizon = planner.snapshot.next_id();
                     self.rng.shuffle(&mut reads);
                     for read in reads {
-                        let mut found = self.cluster.read(&read);
+                        let filter = planner.snapshot.filter_for(&read);
+                        let mut found = self.cluster.read(&read, filter.as_ref());
                         self.rng.shuffle(&mut found.objects);
                         planner.snapshot.record(read, horizon, Ok(found));
                     }
@@ -191,7 +192,14 @@ impl Session {
                 Command::Report(_) => {}
                 Command::Read(_) | Command::Watch(..) | Command::Discover if run.has_ended() => {}
                 Command::Discover => self.soon(SimEvent::Answer(Input::Discovered(Some(kinds())))),
-                Command::Read(batch) => self.soon(SimEvent::Read(batch, Vec::new())),
+                Command::Read(batch) => {
+                    let filters = batch
+                        .reads
+                        .iter()
+                        .map(|read| run.snapshot().filter_for(read));
+                    let filters = filters.collect();
+                    self.soon(SimEvent::Read(batch, filters, Vec::new()))
+                }
                 Command::Watch(read, version) => self.soon(SimEvent::Watch(read, version)),
                 Command::Write(id, write) => {
                     writes.push((run.snapshot()[id].address.clone(), write.clone()));
@@ -224,7 +232,7 @@ impl Session {
             self.cluster.now = next.key().0;
             match next.remove() {
                 SimEvent::Answer(input) => return Some(input),
-                SimEvent::Read(batch, replies) => self.read(batch, replies),
+                SimEvent::Read(batch, filters, replies) => self.read(batch, filters, replies),
                 SimEvent::Write(id, known, write) => {
                     let reply = self.write(&known, &write);
                     self.soon(SimEvent::Answer(Input::Wrote(id, write, reply)));
@@ -248,22 +256,33 @@ impl Session {
         None
     }
 
-    fn read(&mut self, batch: Batch, mut replies: Vec<Result<Found, Failure>>) {
+    fn read(
+        &mut self,
+        batch: Batch,
+        filters: Vec<Option<Filter>>,
+        mut replies: Vec<Result<Found, Failure>>,
+    ) {
         let is_cut_off = self.cluster.now < self.schedule.unreadable_until
             || self.rng.chance(self.schedule.faults / 4);
         let count = 1 + self.rng.below(2 * batch.reads.len() + 1);
-        for read in batch.reads.iter().skip(replies.len()).take(count) {
+        for (read, filter) in batch
+            .reads
+            .iter()
+            .zip(&filters)
+            .skip(replies.len())
+            .take(count)
+        {
             replies.push(if is_cut_off {
                 Err(Failure::Broken("timeout".into()))
             } else {
-                Ok(self.cluster.read(read))
+                Ok(self.cluster.read(read, filter.as_ref()))
             });
         }
         let is_whole = replies.len() == batch.reads.len();
         self.soon(if is_whole {
             SimEvent::Answer(Input::Read(batch, replies))
         } else {
-            SimEvent::Read(batch, replies)
+            SimEvent::Read(batch, filters, replies)
         });
     }
 

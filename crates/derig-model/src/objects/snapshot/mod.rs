@@ -1,5 +1,6 @@
 //! What has been read of a cluster: its objects, and which reads succeeded.
 
+mod skimming;
 mod updates;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -7,6 +8,7 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::skimming::{Filter, NameHash, Omitted, Skimming};
 use super::Object;
 use crate::names::builtin::{Builtin, CRD};
 use crate::names::kinds::{Kind, Kinds};
@@ -85,6 +87,7 @@ pub struct Found {
     pub objects: Vec<Object>,
     /// Where a watch can take over.
     pub resource_version: String,
+    pub omitted: Option<Omitted>,
 }
 
 /// What an observation did to the snapshot, least first.
@@ -105,6 +108,7 @@ pub struct Snapshot {
     pub offline: bool,
     /// Those files say which reads they hold, though that may be none.
     pub lists_its_reads: bool,
+    pub skimming: Skimming,
     objects: Vec<Object>,
     by_uid: HashMap<String, Id>,
     by_name: HashMap<String, Vec<Id>>,
@@ -112,6 +116,7 @@ pub struct Snapshot {
     by_place: HashMap<String, HashMap<String, Vec<Id>>>,
     by_kind: BTreeMap<GroupKind, BTreeMap<String, Vec<Id>>>,
     reads: BTreeMap<Read, Result<String, Failure>>,
+    omitted: HashMap<GroupKind, Omitted>,
     presumed: HashSet<Id>,
     /// The addresses at which another API shows an object again.
     views: HashMap<Address, Id>,
@@ -274,10 +279,12 @@ impl Snapshot {
     /// The resource version of a successful read that holds all that `read` would.
     pub fn covering(&self, read: &Read) -> Option<&str> {
         read.widenings()
+            .filter(|wider| !self.may_omit(wider, read))
             .find_map(|wider| self.reads.get(&wider)?.as_deref().ok())
     }
 
-    /// The same, of the latest such read.
+    /// The version of the latest successful read, skimmed or not, from which a watch could follow
+    /// the objects of `read`.
     pub fn latest_version(&self, read: &Read) -> Option<&str> {
         let versions = read
             .widenings()

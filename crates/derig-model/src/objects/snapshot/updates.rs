@@ -21,6 +21,7 @@ impl Snapshot {
         let found = match reply {
             Ok(found) => found,
             Err(failure) => {
+                self.forget_skimmed(&read);
                 self.reads.entry(read).or_insert(Err(failure));
                 return Vec::new();
             }
@@ -40,6 +41,7 @@ impl Snapshot {
         };
         missing.retain(|id| *id < horizon && !present.contains(id));
         changes.extend(missing.into_iter().map(|id| (id, self.mark_gone(id))));
+        self.note_omitted(&read, found.omitted);
         self.reads.insert(read, Ok(found.resource_version));
         changes
     }

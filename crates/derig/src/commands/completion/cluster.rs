@@ -50,9 +50,7 @@ fn is_plain(name: &str) -> bool {
 }
 
 async fn find(wanted: Wanted, cli: &Cli, current: &str) -> Option<Vec<String>> {
-    let cluster = connect::connect(&cli.connection.options(cli.concurrency))
-        .await
-        .ok()?;
+    let cluster = connect::connect(&cli.connect_options()).await.ok()?;
     let Connection {
         api,
         kinds,

@@ -225,6 +225,7 @@ impl Run {
             }
             Purpose::Refresh(began) => {
                 self.readings.whole = Some(began);
+                self.note_listing_of_jobs(began);
                 self.readings.check = Some((began, now - began));
                 self.frontier.note_reread();
                 // A binding or a reclaim policy changes with no sign in the metadata, and so does a

@@ -6,6 +6,7 @@ mod answers;
 mod arrivals;
 mod checks;
 mod frontier;
+mod jobs;
 mod leftovers;
 mod messages;
 mod outcome;
@@ -85,6 +86,8 @@ pub struct Run {
     parked: HashMap<NodeId, Parked>,
     watches: Watches,
     arrivals: Arrivals,
+    /// When to read the cluster for the last Jobs that may be part of a clean-up.
+    lists_jobs_at: Option<Duration>,
     /// The objects with a request in flight.
     busy: HashSet<Id>,
     failures: HashMap<Id, Failures>,
@@ -130,6 +133,7 @@ impl Run {
             parked: HashMap::new(),
             watches: Watches::default(),
             arrivals: Arrivals::default(),
+            lists_jobs_at: None,
             busy: HashSet::new(),
             failures: HashMap::new(),
             progress: HashMap::new(),
@@ -238,6 +242,7 @@ impl Run {
             self.watches.wakes_at(),
             self.annotates_at,
             self.arrivals_join_at(),
+            self.lists_jobs_at,
             self.switching.read_back_at,
             self.stalls_at(),
         ];
@@ -302,6 +307,7 @@ impl Run {
         self.frontier = Frontier::new(&self.plan.graph, &self.progress, &self.yielded);
         self.parked.clear();
         self.note_switches_of_plan();
+        self.note_jobs_of_plan();
         self.watches
             .follow(&self.plan.scope, &self.planner.snapshot);
         // These kinds are the likeliest to gain objects while others are waited for.
@@ -350,7 +356,9 @@ impl Run {
         }
         self.is_verified = false;
         self.explain_own_waits(now);
-        if self.frontier.has_stale_nodes() {
+        if self.lists_jobs_at.is_some_and(|time| time <= now) {
+            self.reread(now, Purpose::Refresh(now));
+        } else if self.frontier.has_stale_nodes() {
             self.reread(
                 now,
                 if self.readings.wants_whole {

@@ -34,6 +34,8 @@ pub struct History {
     pub restricted: HashSet<(GroupKind, Option<String>)>,
     /// Objects from this id on were first seen after the plan was made.
     pub first_new: Option<Id>,
+    /// Objects from this id on were made after every clean-up had finished.
+    pub first_after_clean_ups: Option<Id>,
     /// What this run has deleted.
     pub deleted: HashSet<Id>,
     /// The deleted objects whose DELETE got no clear answer, so that someone else may have deleted

@@ -17,7 +17,7 @@ pub enum Behaviour {
     RunsOn(Vec<Address>),
     /// Its finalizer waits for this to go.
     WaitsFor(Address),
-    /// Its finalizer does nothing before this time.
+    /// Its finalizer does nothing before this time, and as a Job it runs until then.
     BusyUntil(Duration),
     /// Its finalizer makes this Job, and waits for it to finish.
     RunsJob(Box<Object>),

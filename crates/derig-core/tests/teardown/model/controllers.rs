@@ -51,8 +51,11 @@ impl Cluster {
                 {
                     return Some(ControllerAction::Delete(address()));
                 }
-                return (object.is(JOB) && !has_finished(object))
-                    .then(|| ControllerAction::Finish(address()));
+                let is_busy = |behaviour: &Behaviour| matches!(behaviour, Behaviour::BusyUntil(time) if self.now < *time);
+                return (object.is(JOB)
+                    && !has_finished(object)
+                    && !self.behaviours_of(&object.address).iter().any(is_busy))
+                .then(|| ControllerAction::Finish(address()));
             }
             if object
                 .finalizers

@@ -59,7 +59,9 @@ impl<'a> Builder<'a> {
             .filter(|&id| cluster.object(id).is(JOB) && is_recent(id))
         {
             let object = cluster.object(job);
-            if object.owners.iter().any(|owner| owner.kind == CRON_JOB.1) {
+            if object.owners.iter().any(|owner| owner.kind == CRON_JOB.1)
+                || (cluster.history.first_after_clean_ups).is_some_and(|first| job >= first)
+            {
                 continue;
             }
             if let Some(deletion) = self.deletion(self.node(job)) {

@@ -10,6 +10,7 @@ mod completion;
 mod connection;
 mod declared;
 mod demo;
+mod distance;
 mod dumps;
 mod effects;
 mod external;

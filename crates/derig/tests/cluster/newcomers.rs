@@ -86,3 +86,33 @@ fn an_object_that_keeps_coming_back_is_left_and_its_maker_named() {
 
     scene.assert_intact("Bucket phoenix");
 }
+
+#[test]
+fn a_namespace_goes_though_jobs_keep_starting_in_it() {
+    let scene = one_bucket();
+    scene.pause_cleanups();
+    let mut derig = scene.start_deleting("namespace $ns");
+    scene.wait_until_terminating("Bucket photos");
+
+    // Each is still running when the next ones start.
+    let mut started = 0;
+    while !derig.has_ended() {
+        let job = format!("Job report-{started}: {{run: sleep 4}}");
+        started += usize::from(scene.admin().apply(&job).is_ok());
+        if started == 2 {
+            scene.resume_cleanups();
+        }
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+
+    derig.finish().exits(0);
+    scene.assert_gone("Namespace $ns");
+    scene.assert_no_leak();
+    let finished = scene.finished_jobs();
+    assert!(
+        ["report-0", "report-1"]
+            .iter()
+            .all(|job| finished.iter().any(|name| name == job)),
+        "{finished:?}"
+    );
+}

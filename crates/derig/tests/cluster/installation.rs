@@ -15,9 +15,7 @@ fn under_kubectl_help_and_remedies_say_kubectl_derig() {
     scene.admin().delete("ConfigMap notes").unwrap();
     // As `cargo install` leaves it, and as krew does.
     std::os::unix::fs::symlink(BINARY, scene.path("kubectl-derig")).unwrap();
-    let installed = Path::new(env!("CARGO_BIN_EXE_kubectl-derig"))
-        .parent()
-        .unwrap();
+    let installed = Path::new(BINARY).parent().unwrap();
     for folder in [installed, &scene.path("")] {
         let plugin = |line: &str| scene.kubectl(&format!("PATH={} derig {line}", folder.display()));
 

@@ -98,6 +98,12 @@ fn a_namespace_of_the_clusters_provider_is_refused() {
 
     scene.assert_refused("namespace $ns-dns", &["provider", "$ns-dns"]);
 
+    scene.apply("{Namespace openshift-$ns: {}, Namespace aks-istio-$ns: {}, Namespace $ns-openshift-app: {}}");
+    for name in ["openshift-$ns", "aks-istio-$ns"] {
+        scene.assert_refused(&format!("namespace {name}"), &["provider", name]);
+    }
+    scene.derig("plan namespace $ns-openshift-app").exits(0);
+
     scene.delete("namespace $ns-dns --allow provider").exits(0);
     scene.assert_gone("Namespace $ns-dns");
 }

@@ -24,6 +24,8 @@ pub struct Install {
     pub namespace: String,
     pub image: String,
     pub drain_namespaces: bool,
+    /// OpenShift assigns the Pods' user, and rejects one outside the namespace's range.
+    pub openshift: bool,
     pub dependency_rules: Vec<DependencyRule>,
     pub restore_rules: Vec<RestoreRule>,
     pub cleanup_rules: Vec<CleanupRule>,
@@ -85,7 +87,8 @@ impl Install {
             json!(workload::deployment(
                 &self.namespace,
                 &self.image,
-                self.drain_namespaces
+                self.drain_namespaces,
+                (!self.openshift).then_some(workload::USER)
             )),
             json!(workload::disruption_budget(&self.namespace)),
         ]);

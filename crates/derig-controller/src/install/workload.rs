@@ -16,7 +16,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use crate::names::{INSTALL, LABEL, PORT, own_metadata};
 
 /// The usual unprivileged user of minimal images.
-const USER: i64 = 65532;
+pub const USER: i64 = 65532;
 const PORT_NAME: &str = "https";
 
 pub fn service(namespace: &str) -> Service {
@@ -51,13 +51,18 @@ pub fn disruption_budget(namespace: &str) -> PodDisruptionBudget {
     }
 }
 
-pub fn deployment(namespace: &str, image: &str, drains_namespaces: bool) -> Deployment {
+pub fn deployment(
+    namespace: &str,
+    image: &str,
+    drains_namespaces: bool,
+    user: Option<i64>,
+) -> Deployment {
     let template = PodTemplateSpec {
         metadata: Some(ObjectMeta {
             labels: Some(pod_labels()),
             ..ObjectMeta::default()
         }),
-        spec: Some(pod(container(namespace, image, drains_namespaces))),
+        spec: Some(pod(container(namespace, image, drains_namespaces), user)),
     };
     let spec = DeploymentSpec {
         replicas: Some(2),
@@ -85,10 +90,10 @@ fn pod_selector() -> LabelSelector {
     }
 }
 
-fn pod(container: Container) -> PodSpec {
+fn pod(container: Container, user: Option<i64>) -> PodSpec {
     let security = PodSecurityContext {
         run_as_non_root: Some(true),
-        run_as_user: Some(USER),
+        run_as_user: user,
         seccomp_profile: Some(SeccompProfile {
             type_: "RuntimeDefault".into(),
             localhost_profile: None,

@@ -42,6 +42,9 @@ pub struct ManifestsArgs {
     /// An image whose entrypoint is derig
     #[arg(long, value_name = "IMAGE", default_value = concat!("derig:", env!("CARGO_PKG_VERSION")))]
     pub image: String,
+    /// Leave the Pods' user to OpenShift, which rejects a fixed one. The Helm chart finds that out itself
+    #[arg(long, conflicts_with_all = ["crds_only", "helm_values"])]
+    pub openshift: bool,
     /// Guess the plurals of the rules' custom kinds, instead of asking the cluster
     #[arg(long)]
     pub offline: bool,

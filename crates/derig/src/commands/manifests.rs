@@ -26,6 +26,7 @@ pub async fn manifests(cli: &Cli, args: &ManifestsArgs) -> Result<Status, Failur
             .to_owned(),
         image: args.image.clone(),
         drain_namespaces: args.drain_namespaces,
+        openshift: args.openshift,
         dependency_rules: Vec::new(),
         restore_rules: Vec::new(),
         cleanup_rules: Vec::new(),

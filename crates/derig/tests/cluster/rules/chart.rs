@@ -11,7 +11,7 @@ use super::support::{Rules, WEBHOOK, example};
 use crate::stored::RULES;
 use crate::support::Derig;
 
-const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../packaging/chart");
+pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../packaging/chart");
 
 fn with_chart(scene: Scene) -> Scene {
     std::os::unix::fs::symlink(CHART, scene.path("chart")).unwrap();
@@ -91,6 +91,10 @@ fn the_chart_makes_the_objects_that_derig_prints() {
     };
     let manifests = |flags: &str| scene.derig(&format!("manifests {flags}")).exits(0).stdout;
     assert_eq!(template("-n derig-system"), objects(&manifests("")));
+    assert_eq!(
+        template("-n derig-system --api-versions security.openshift.io/v1"),
+        objects(&manifests("--openshift"))
+    );
 
     for flags in [
         "--rules rules.yaml --offline --image images.invalid/derig:1",

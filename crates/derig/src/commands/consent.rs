@@ -89,24 +89,14 @@ pub fn interruption() -> impl Future<Output = ()> {
     }
 }
 
-/// As under `nohup`. Asking the system itself takes unsafe code.
+/// As under `nohup`. Asking the system itself takes unsafe code, but a child inherits an ignored
+/// signal, and so survives it.
 #[cfg(unix)]
 fn ignores_hangup() -> bool {
-    let by_proc = || {
-        let status = std::fs::read_to_string("/proc/self/status").ok()?;
-        let mask = status
-            .lines()
-            .find_map(|line| line.strip_prefix("SigIgn:"))?;
-        // SIGHUP is the lowest bit.
-        Some(mask.chars().last()?.to_digit(16)? & 1 == 1)
-    };
-    // A child inherits an ignored signal, and so survives it.
-    let by_child = || {
-        std::process::Command::new("/bin/sh")
-            .args(["-c", "kill -s HUP $$"])
-            .status()
-    };
-    by_proc().unwrap_or_else(|| by_child().is_ok_and(|status| status.success()))
+    std::process::Command::new("/bin/sh")
+        .args(["-c", "kill -s HUP $$"])
+        .status()
+        .is_ok_and(|status| status.success())
 }
 
 #[cfg(not(unix))]

@@ -93,3 +93,26 @@ async fn a_failed_login_says_what_to_do_and_shows_no_credential() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_token_file_with_a_newline_is_read_again_when_its_token_is_rejected() {
+    let scene = Scene::new();
+    scene.write("token", &format!("{}\n", token(&scene)));
+    let api = connect_as(&scene, json!({"tokenFile": "token"}))
+        .await
+        .unwrap()
+        .api;
+    scene.admin().delete("ServiceAccount default").unwrap();
+    // The server remembers a good token for some seconds.
+    scene.wait_until("the token is rejected", || {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        Ok(scene
+            .kubectl("get --raw /api --kubeconfig user.kubeconfig")
+            .code
+            != Some(0))
+    });
+
+    scene.write("token", &format!("{}\n", token(&scene)));
+
+    api.send::<IgnoredAny>(Request::get("/apis")).await.unwrap();
+}

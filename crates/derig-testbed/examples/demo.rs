@@ -10,6 +10,7 @@ use derig_testbed::{Cluster, demo};
 use serde_json::{Deserializer, Value};
 
 fn main() -> Result<()> {
+    derig_testbed::check_platform()?;
     let keep = match env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [] => false,
         [flag] if flag == "--keep" => true,

@@ -35,8 +35,9 @@
 //! # Binaries
 //!
 //! The servers and clients are fetched from conda-forge into the user's cache on first use. To use others, set
-//! `DERIG_TESTBED_BIN` to a folder with `etcd`, `kube-apiserver`, `kube-controller-manager`, `kubectl`, `helm` (version
-//! 4) and `helm3`. `DERIG_TESTBED_KUBERNETES=1.30` chooses the oldest supported servers, in place of the newest.
+//! `DERIG_TESTBED_BIN` to folders, separated as in `PATH`, with
+//! `etcd`, `kube-apiserver`, `kube-controller-manager`, `kubectl`, `helm` (version 4) and `helm3`.
+//! `DERIG_TESTBED_KUBERNETES=1.30` chooses the oldest supported servers, in place of the newest.
 
 #![deny(missing_docs)]
 
@@ -49,5 +50,6 @@ mod simulated;
 mod wait;
 
 pub use cluster::Cluster;
+pub use cluster::platform::{assert_services_are_on_loopback, check_platform};
 pub use scene::{Client, Departures, Helm, Outcome, Running, Scene, Usage};
 pub use simulated::{Broker, Operator, Reclaim, Webhook};

@@ -6,6 +6,7 @@ pub(crate) mod kubelet;
 pub(crate) mod mirror;
 pub(crate) mod object;
 pub(crate) mod pki;
+pub(crate) mod platform;
 mod sandbox;
 mod servers;
 pub(crate) mod tools;
@@ -37,6 +38,7 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, fetching the servers first if need be.
     pub fn start() -> Result<Arc<Self>> {
+        platform::check_platform()?;
         isolation::enter();
         let authority = Authority::new()?;
         let servers = Servers::start(&authority)?;

@@ -1,6 +1,6 @@
 //! The programs that the testbed runs, fetched once into the user's cache.
 
-use std::env::{self, consts};
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use super::pki::cryptography;
 
-const OWN_BINARIES: &str = "DERIG_TESTBED_BIN";
+pub const OWN_BINARIES: &str = "DERIG_TESTBED_BIN";
 const VERSION: &str = "DERIG_TESTBED_KUBERNETES";
 
 /// One of conda-forge's packages for linux-64.
@@ -87,30 +87,26 @@ impl Tool {
             Self::Helm3 => (HELM_3, "helm"),
             Self::Helm4 => (HELM_4, "helm"),
         };
-        let Some(folder) = env::var_os(OWN_BINARIES) else {
+        let Some(folders) = env::var_os(OWN_BINARIES) else {
             return Ok(package.unpacked()?.join("bin").join(name));
         };
-        let path = std::path::absolute(folder)?.join(if matches!(self, Self::Helm3) {
+        let name = if matches!(self, Self::Helm3) {
             "helm3"
         } else {
             name
-        });
-        ensure!(
-            path.is_file(),
-            "{OWN_BINARIES} is set, but {} does not exist",
-            path.display()
-        );
-        Ok(path)
+        };
+        let path = env::split_paths(&folders)
+            .map(|folder| folder.join(name))
+            .find(|path| path.is_file())
+            .with_context(|| {
+                format!("{OWN_BINARIES} is set, but none of its folders has {name}")
+            })?;
+        Ok(std::path::absolute(path)?)
     }
 }
 
 impl Package {
     fn unpacked(&self) -> Result<PathBuf> {
-        ensure!(
-            (consts::OS, consts::ARCH) == ("linux", "x86_64"),
-            "the testbed has pinned builds only for Linux on x86_64. Set {OWN_BINARIES} to a folder with etcd, \
-             kube-apiserver, kube-controller-manager, kubectl, helm (version 4) and helm3"
-        );
         let cache = dirs::cache_dir()
             .context("the user has no cache folder")?
             .join("derig-testbed");

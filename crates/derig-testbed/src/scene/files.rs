@@ -3,6 +3,7 @@
 use std::fs;
 use std::mem::take;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -64,6 +65,12 @@ impl Scene {
                 .kubeconfig(&user, None, &self.admin.names.namespace),
         );
         self.write(&format!("{user}.kubeconfig"), &kubeconfig.to_string());
+    }
+
+    /// The PEM of another administrator's certificate, of X.509 version 1, and of its key.
+    #[track_caller]
+    pub fn version_1_certificate(&self, user: &str, expires: SystemTime) -> (String, String) {
+        must(self.cluster.authority.version_1_admin(user, expires))
     }
 
     /// The administrator's kubeconfig, from which a test can make another.

@@ -115,6 +115,7 @@ impl Scene {
             "Validating"
         };
 
+        crate::assert_services_are_on_loopback();
         // Kubernetes keeps the lowest addresses of the Service range for those who choose their own.
         static NEXT_HOST: AtomicU8 = AtomicU8::new(2);
         let address = Ipv4Addr::new(127, 64, 0, NEXT_HOST.fetch_add(1, Ordering::Relaxed));

@@ -35,4 +35,5 @@ mod stored;
 mod stuck;
 mod support;
 mod targets;
+mod tls;
 mod volumes;

@@ -1,5 +1,6 @@
 //! From kubectl's flags and kubeconfig to a cluster that has answered.
 
+mod keys;
 mod kubeconfig;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use kube::client::{ClientBuilder, ConfigExt};
 use serde_json::{Value, json};
 use tower::buffer::BufferLayer;
 
+pub use self::kubeconfig::is_in_pod;
 use self::kubeconfig::{Chosen, Environment};
 use super::discovery::discover;
 use super::login::Renew;
@@ -110,6 +112,10 @@ fn next_step(error: &api::Error) -> &'static str {
             "the server rejected the credentials, so log in again"
         }
         api::Error::Status { code: 403, .. } => "check the context's user, and any --as",
+        // The server's alert when it cannot verify the client's signature.
+        api::Error::Transport(cause) if cause.contains("DecryptError") => {
+            "check that the context's client key belongs to its certificate"
+        }
         api::Error::Transport(cause) if cause.to_lowercase().contains("certificate") => {
             "check the context's certificates and the server's name"
         }
@@ -126,6 +132,7 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     } = kubeconfig::choose(options, &Environment::of_process())?;
     let server = without_userinfo(&config.cluster_url);
     let namespace = config.default_namespace.clone();
+    keys::accept_any_certificate_version();
     let renew = renewal(&config);
     // This may block, since a credential plugin may prompt a person.
     let built = tokio::task::spawn_blocking(|| client(config))
@@ -197,6 +204,10 @@ fn renewal(config: &kube::Config) -> Option<Renew> {
 
 fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
+    // Read for each new client, so that a renewal gets the file's present token.
+    if let Some(token) = kubeconfig::padded_token(&config.auth_info) {
+        config.auth_info.token = Some(token);
+    }
     let Some(authorization) = config.auth_layer()? else {
         return kube::Client::try_from(config);
     };
@@ -211,7 +222,7 @@ fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
 async fn identity(api: &Api) -> Option<(String, Vec<String>)> {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
     let answer: Value = api
-        .send(Request::post(
+        .send_with_retries(Request::post(
             "/apis/authentication.k8s.io/v1/selfsubjectreviews",
             review,
         ))

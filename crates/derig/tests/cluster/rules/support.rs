@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
-use derig_testbed::{Cluster, Outcome, Running, Scene};
+use derig_testbed::{Cluster, Outcome, Running, Scene, assert_services_are_on_loopback};
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Derig};
@@ -57,6 +57,7 @@ pub fn shared_address() -> &'static str {
 /// A loopback address that no other test, of this process or another, listens on.
 pub fn spare_address() -> String {
     static HOSTS: AtomicU8 = AtomicU8::new(1);
+    assert_services_are_on_loopback();
     let [.., high, low] = std::process::id().to_be_bytes();
     format!(
         "127.{}.{low}.{}:8443",
@@ -183,6 +184,7 @@ impl Rules for Scene {
     }
 
     fn service_address(&self) -> String {
+        assert_services_are_on_loopback();
         let spec = &self.get("Service derig-system/derig-controller")["spec"];
         format!(
             "{}:{}",

@@ -11,7 +11,7 @@ use kube::config::{
     AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster,
     NamedContext,
 };
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{Error, Options};
 
@@ -30,9 +30,13 @@ impl Environment {
         Self {
             kubeconfig: env::var_os("KUBECONFIG").unwrap_or_default(),
             home: env::home_dir(),
-            in_pod: env::var_os("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty()),
+            in_pod: is_in_pod(),
         }
     }
+}
+
+pub fn is_in_pod() -> bool {
+    env::var_os("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty())
 }
 
 pub(super) struct Chosen {
@@ -328,15 +332,6 @@ fn config(
     if is_plain {
         credentials = anonymous(credentials);
     }
-    // kube sends a token file's last newline along, which no header may hold.
-    if let Some(token) = credentials
-        .token_file
-        .as_ref()
-        .and_then(|path| std::fs::read_to_string(path).ok())
-        && token != token.trim()
-    {
-        credentials.token = Some(token.trim().into());
-    }
     check(&credentials)?;
     let own_proxy = cluster.proxy_url.clone().filter(|proxy| !proxy.is_empty());
     cluster.server = Some(server.to_string());
@@ -380,10 +375,15 @@ fn config(
     Ok(config)
 }
 
+/// A token file's content, trimmed, if it needs that. kube would send its last newline along, which no header may hold.
+pub(super) fn padded_token(credentials: &AuthInfo) -> Option<SecretString> {
+    let token = std::fs::read_to_string(credentials.token_file.as_ref()?).ok()?;
+    (token != token.trim()).then(|| token.trim().into())
+}
+
 fn check(credentials: &AuthInfo) -> Result<(), &'static str> {
-    if credentials
-        .token
-        .as_ref()
+    if padded_token(credentials)
+        .or(credentials.token.clone())
         .is_some_and(|token| token.expose_secret().contains(char::is_control))
     {
         return Err("its token holds a line break or another control character");

@@ -1,0 +1,53 @@
+//! Loading a client's key so that its certificate may be of X.509 version 1, as MicroK8s issues.
+//!
+//! rustls parses a client's own certificate only to compare it with the key, and that parser takes
+//! only version 3. It skips the comparison for a key that does not tell its public half. The server
+//! still checks both, and the server's certificate is verified as ever.
+
+use std::sync::Arc;
+
+use rustls::crypto::{CryptoProvider, KeyProvider};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::sign::{Signer, SigningKey};
+use rustls::{SignatureAlgorithm, SignatureScheme};
+
+/// It holds for the whole process, since kube takes no other provider than the default.
+pub(super) fn accept_any_certificate_version() {
+    let provider = CryptoProvider {
+        key_provider: &Keys,
+        ..ring()
+    };
+    // It fails if an earlier connection has installed it.
+    _ = provider.install_default();
+}
+
+#[allow(deprecated, reason = "ring is the workspace's one TLS provider")]
+fn ring() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+#[derive(Debug)]
+struct Keys;
+
+impl KeyProvider for Keys {
+    fn load_private_key(
+        &self,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Arc<dyn SigningKey>, rustls::Error> {
+        let key = ring().key_provider.load_private_key(key)?;
+        Ok(Arc::new(WithoutPublicKey(key)))
+    }
+}
+
+#[derive(Debug)]
+struct WithoutPublicKey(Arc<dyn SigningKey>);
+
+impl SigningKey for WithoutPublicKey {
+    fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
+        self.0.choose_scheme(offered)
+    }
+
+    fn algorithm(&self) -> SignatureAlgorithm {
+        self.0.algorithm()
+    }
+}

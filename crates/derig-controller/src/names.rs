@@ -14,6 +14,8 @@ pub const PORT: u16 = 8443;
 pub const LABEL: (&str, &str) = ("app.kubernetes.io/name", "derig");
 /// Keeps a rule until every mark that it placed is gone.
 pub const RULE_FINALIZER: &str = "derig.dev/rule";
+/// The annotation that holds a hash of the webhook's configuration.
+pub const FINGERPRINT: &str = "derig.dev/fingerprint";
 /// The label by which a Namespace asks to be drained.
 pub const DRAIN: &str = "derig.dev/drain";
 /// The annotation that ends a drain. It holds the Namespace's UID, so that a copy of the manifest does not carry it.

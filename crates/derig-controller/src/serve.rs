@@ -4,12 +4,15 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::routing::get;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use derig_cluster::api::Api;
+use derig_cluster::api::connect::is_in_pod;
 use derig_cluster::api::discovery::discover;
 use derig_model::names::builtin::{DEPENDENCY_RULE, RESTORE_RULE};
+use http::StatusCode;
 use tokio::sync::watch;
 use tokio::task::LocalSet;
 use tokio::time::{sleep, timeout};
@@ -22,6 +25,9 @@ use crate::{reconcile, webhook};
 
 /// How long requests, and the release of the lease, may take to finish at a stop.
 const SHUTDOWN_TIME: Duration = Duration::from_secs(5);
+/// How long a Pod goes on answering after it is told to stop. Its Service learns of that later,
+/// and a call that failed meanwhile would refuse a deletion, or let one pass unjudged.
+const LEAVING_SERVICE: Duration = Duration::from_secs(5);
 /// How long a connection may stay silent before its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
 
@@ -46,7 +52,9 @@ pub async fn serve(
         .map_err(cannot_listen)?
         .acceptor(acceptor)
         .handle(handle.clone());
-    let routes = webhook::routes(&api, &settings.namespace, metrics.clone());
+    let is_ready = certificate.is_ready.subscribe();
+    let routes = webhook::routes(&api, &settings.namespace, metrics.clone())
+        .route("/readyz", get(async move || readiness(*is_ready.borrow())));
     let server = tokio::spawn(
         server
             .first_request_timeout(FIRST_REQUEST)
@@ -69,10 +77,24 @@ pub async fn serve(
         () = stop => tracing::info!("stopping"),
         () = lead(&api, &settings, &metrics, bundle, leads) => tracing::info!("stopping, since derig's CRDs are gone"),
     }
+    if is_in_pod() {
+        sleep(LEAVING_SERVICE).await;
+    }
     renewal.abort();
     handle.graceful_shutdown(Some(SHUTDOWN_TIME));
     _ = tokio::join!(server, timeout(SHUTDOWN_TIME, lease));
     Ok(())
+}
+
+fn readiness(is_ready: bool) -> (StatusCode, &'static str) {
+    if is_ready {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the webhook's configuration does not trust this replica's certificate yet\n",
+        )
+    }
 }
 
 /// Reconciles whenever this replica has the lease.

@@ -12,11 +12,11 @@ use super::jobs::{Done, Key, Outcome};
 use super::rule::Rule;
 use super::{Context, Pass, RECHECK};
 use crate::install::crds::definition_name;
-use crate::names::INSTALL;
+use crate::names::{FINGERPRINT, INSTALL};
 use crate::rules::enforcement::named_kinds;
 use crate::rules::status::Unready;
 use crate::runtime::Settings;
-use crate::webhook::registration::{FINGERPRINT, Registration, prove};
+use crate::webhook::registration::{Registration, prove};
 
 /// Succeeds once the API server has been seen to use the wanted configuration.
 pub fn reconcile(pass: &mut Pass, rules: &[Rule], bundle: &str) -> Result<(), Unready> {

@@ -1,5 +1,6 @@
 //! What the process needs in order to run: its settings, certificate, lease and metrics.
 
+mod authority;
 pub mod certificate;
 pub mod lease;
 pub mod metrics;

@@ -66,7 +66,6 @@ pub fn routes(api: &Api, own_namespace: &str, metrics: Arc<Metrics>) -> Router {
         .route("/drain/{fingerprint}", post(judge_drain))
         .route("/probe/{fingerprint}", post(judge_probe))
         .route("/healthz", get("ok\n"))
-        .route("/readyz", get("ok\n"))
         .route("/metrics", get(metrics))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .with_state(Arc::new(webhook))

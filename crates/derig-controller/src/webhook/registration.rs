@@ -20,14 +20,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::names::{DRAIN, INSTALL, PORT, own_metadata};
+use crate::names::{DRAIN, FINGERPRINT, INSTALL, PORT, own_metadata};
 use crate::rules::enforcement::{marked_kinds, named_kinds};
 use crate::runtime::{Settings, digest};
 
 /// The grace period by which the probe is told from anybody else's dry run.
 pub const PROBE_GRACE: u32 = 271_828;
-/// The annotation that holds the fingerprint.
-pub const FINGERPRINT: &str = "derig.dev/fingerprint";
 /// Without it AKS adds to each webhook's namespace selector, and the two controllers undo each other.
 const AKS_OPT_OUT: (&str, &str) = ("admissions.enforcer/disabled", "true");
 const PROOF_TIME: Duration = Duration::from_secs(5);

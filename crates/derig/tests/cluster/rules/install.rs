@@ -145,20 +145,12 @@ fn two_replicas_both_answer_and_one_takes_over_in_the_middle_of_a_deletion() {
     scene.wait_until_gone("Secret login");
     scene.wait_until_marked("Image wipe", false);
 
-    // A third replica makes a new authority, which the leader has to take up. A deleted webhook comes back.
-    scene.remove(&format!("Secret derig-system/derig-controller, {WEBHOOK}"));
+    scene.remove(WEBHOOK);
     let _third = replica(&scene, &first, &second);
-    let authority = scene.get("Secret derig-system/derig-controller")["data"]["ca.crt"].clone();
     scene.apply("Host b: {spec: {image: wipe}}");
-    scene.wait_until("the new authority is in force", || {
-        let bundle = scene.admin().get(WEBHOOK)?.unwrap_or_default()["webhooks"][0]["clientConfig"]
-            ["caBundle"]
-            .clone();
-        Ok(bundle == authority
-            && scene
-                .kubectl("delete images.$group wipe --dry-run=server")
-                .stderr
-                .contains("Host"))
+    scene.wait_until("the deleted webhook is back", || {
+        let dry_run = scene.kubectl("delete images.$group wipe --dry-run=server");
+        Ok(dry_run.stderr.contains("Host"))
     });
 
     standby.signal("TERM");

@@ -9,6 +9,7 @@ mod coverage;
 mod crashes;
 mod deadlocks;
 mod deny;
+mod deployed;
 mod drain;
 mod edits;
 mod hold;

@@ -18,7 +18,7 @@ use crate::support::Derig;
 const MANUAL: &str = include_str!("../../../../../../docs/clean-up.md");
 
 /// The manual's rule of this name, as `$ns-NAME`, for the kinds of `$group` and with `$ns` as the platform's namespace.
-fn example(name: &str, url: &str, changes: Value) -> Value {
+pub fn example(name: &str, url: &str, changes: Value) -> Value {
     let blocks = MANUAL
         .split("```yaml\n")
         .skip(1)
@@ -43,7 +43,7 @@ fn example(name: &str, url: &str, changes: Value) -> Value {
 }
 
 /// `Instance cache` of `Plan basic`, provisioned.
-fn provision(scene: &Scene) -> Broker {
+pub fn provision(scene: &Scene) -> Broker {
     let broker = scene.broker();
     scene.apply(&format!(
         "
@@ -67,7 +67,7 @@ fn provisioned(changes: Value) -> (Scene, Broker) {
     (scene, broker)
 }
 
-trait Cleanups {
+pub trait Cleanups {
     fn enforce_cleanup(&self, rule: &Value);
     fn records(&self) -> Vec<Value>;
     /// Waits for a record of the object of this name whose status mentions the text.

@@ -208,9 +208,11 @@ impl Release {
         settings: &Settings,
         report: &mut impl FnMut(String),
     ) -> Result<(), Error> {
-        self.remaining_history(api).await?;
+        let mut remaining = self.remaining_history(api).await?;
         let ran_hooks = self.run_hooks(api, POST_DELETE, settings, report).await?;
-        let remaining = self.remaining_history(api).await?;
+        if ran_hooks {
+            remaining = self.remaining_history(api).await?;
+        }
         let Some((latest, earlier)) = remaining.split_last() else {
             return Ok(());
         };

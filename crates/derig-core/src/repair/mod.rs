@@ -90,6 +90,8 @@ pub struct Fix {
     changed_at: Option<Duration>,
     /// Repairs have been sent, and their results are not known.
     is_applying: bool,
+    /// A teardown has run since the last repairs.
+    has_torn_down: bool,
     has_tried_a_grant: bool,
     may_leave_a_grant: bool,
 }
@@ -111,6 +113,7 @@ impl Fix {
             time_at_prompts: Duration::ZERO,
             changed_at: None,
             is_applying: false,
+            has_torn_down: false,
             has_tried_a_grant: false,
             may_leave_a_grant: false,
         }
@@ -149,6 +152,7 @@ impl Fix {
                 Stage::TearDown => {
                     self.stage = Stage::Wait;
                     if let Some(request) = self.teardown() {
+                        self.has_torn_down = true;
                         return Next::TearDown(Box::new(request));
                     }
                 }
@@ -237,6 +241,7 @@ impl Fix {
             }
         }
         self.is_applying = false;
+        self.has_torn_down = false;
         self.stage = Stage::TearDown;
         events
     }
@@ -293,7 +298,7 @@ impl Fix {
             Stage::Ended(Ending::TimedOut)
         } else if !self.attempts.untried(&diagnosis.repairs).is_empty() {
             Stage::Repair
-        } else if self.is_worth_waiting(now) {
+        } else if self.is_worth_waiting() || (!self.has_torn_down && self.teardown().is_some()) {
             Stage::TearDown
         } else {
             Stage::Ended(Ending::Stuck)
@@ -337,7 +342,7 @@ impl Fix {
     }
 
     /// Whether waiting could still change what was found.
-    fn is_worth_waiting(&self, now: Duration) -> bool {
+    fn is_worth_waiting(&self) -> bool {
         let mut findings = self.diagnosis.findings.iter();
         let is_slow = self.has_tried_a_grant
             || self.restarts.has_made_any()
@@ -347,7 +352,8 @@ impl Fix {
         } else {
             GRACE
         };
-        let is_recent = |time| now.saturating_sub(time) < grace;
+        // A slow look may show the cluster as it was when the look began.
+        let is_recent = |time| self.look_began.saturating_sub(time) < grace;
         self.diagnosis.is_moving() || self.changed_at.is_some_and(is_recent)
     }
 

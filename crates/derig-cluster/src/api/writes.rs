@@ -144,6 +144,11 @@ impl Prepared {
         })
     }
 
+    /// Repeats it while it meets a fault, for a write whose answer is of no interest.
+    pub async fn send_with_retries(self, api: &Api) -> Result<(), Error> {
+        api.send_with_retries::<Value>(self.request).await.map(drop)
+    }
+
     /// Sends a dry run. Gives the object as it would be, if it would still exist. The error is the
     /// denial, or `None` if the request failed for another reason.
     pub async fn dry_run_result(self, api: &Api) -> Result<Option<Object>, Option<Denial>> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use derig_core::run::{Reply, Write};
+use derig_core::run::Write;
 use derig_model::names::GroupKind;
 use derig_model::names::builtin::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, SECRET};
 use derig_model::names::kinds::{Kind, Kinds};
@@ -199,6 +199,7 @@ async fn list(api: &Api, kinds: &Kinds, selector: &str) -> Result<Vec<Object>, S
     Ok(grants)
 }
 
+/// A failure does not stop the other removals, since the role and the binding each end the grant.
 async fn remove(
     api: &Api,
     kinds: &Kinds,
@@ -206,6 +207,7 @@ async fn remove(
     exact: bool,
 ) -> Result<BTreeSet<String>, String> {
     let mut names = BTreeSet::new();
+    let mut failure = None;
     for object in grants {
         let deletion = Prepared::new(
             served(kinds, object.kind()),
@@ -213,14 +215,14 @@ async fn remove(
             &Write::Delete { exact },
             false,
         );
-        match deletion.send(api, false).await {
-            Reply::Denied(denial) => return Err(denial.message),
-            Reply::Failed { message, .. } => return Err(message),
-            Reply::Unclear => {}
-            Reply::Gone | Reply::Changed(_) => _ = names.insert(object.name().to_owned()),
+        match deletion.send_with_retries(api).await {
+            // It has been renewed, or is another object.
+            Err(error) if error.code() == Some(409) => {}
+            Err(error) if !error.is_not_found() => _ = failure.get_or_insert(error.to_string()),
+            _ => _ = names.insert(object.name().to_owned()),
         }
     }
-    Ok(names)
+    failure.map_or(Ok(names), Err)
 }
 
 fn rules(kinds: &Kinds, objects: &[&Object]) -> Vec<Value> {

@@ -52,4 +52,4 @@ mod wait;
 pub use cluster::Cluster;
 pub use cluster::platform::{assert_services_are_on_loopback, check_platform};
 pub use scene::{Client, Departures, Helm, Outcome, Running, Scene, Usage};
-pub use simulated::{Broker, Operator, Reclaim, Webhook};
+pub use simulated::{AggregatedApi, Broker, Operator, Reclaim, Webhook};

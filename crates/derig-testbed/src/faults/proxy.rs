@@ -6,9 +6,9 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, sleep};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -119,7 +119,8 @@ impl Scene {
         };
         let listener = must(TcpListener::bind("127.0.0.1:0"));
         let address = must(listener.local_addr());
-        kubeconfig["clusters"][0]["cluster"] = json!({"server": format!("http://{address}")});
+        // The authority stays, or the client would spend its time on loading those of the system.
+        kubeconfig["clusters"][0]["cluster"]["server"] = json!(format!("http://{address}"));
         self.write(to, &kubeconfig.to_string());
 
         let shared = Arc::new(Shared {
@@ -197,12 +198,9 @@ impl Shared {
     }
 
     fn forward(&self, call: &Call, fault: Option<Fault>, mut client: &TcpStream) -> Result<()> {
-        let delay = || {
-            sleep(if let Some(Fault::Late(time)) = fault {
-                time
-            } else {
-                Duration::ZERO
-            })
+        let delay = match fault {
+            Some(Fault::Late(time)) => time,
+            _ => Duration::ZERO,
         };
         let censor = |text: String| {
             if let Some(Fault::Hide(word)) = fault {
@@ -212,7 +210,7 @@ impl Shared {
             }
         };
         let send = move |text: String| write_reply(client, &text, fault == Some(Fault::Truncate));
-        delay();
+        sleep(delay);
         let request = Request::builder()
             .method(&*call.method)
             .uri(format!("{}?{}", call.path, call.query));
@@ -229,8 +227,14 @@ impl Shared {
         }
         if call.is_watch() && head.status.is_success() {
             client.write_all(STREAM)?;
-            for event in body.lines() {
-                delay();
+            // Events are timed as they arrive, so that the delays of a busy watch do not add up.
+            let (sender, events) = mpsc::channel();
+            thread::spawn(move || {
+                body.lines()
+                    .try_for_each(|event| sender.send((Instant::now(), event)))
+            });
+            for (arrived, event) in events {
+                sleep(delay.saturating_sub(arrived.elapsed()));
                 send(chunk(&censor(event? + "\n")))?;
             }
             return send(chunk(""));

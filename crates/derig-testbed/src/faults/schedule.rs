@@ -1,9 +1,12 @@
 //! Which fault is injected into which request.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Call, Fault, Rng};
+
+/// Otherwise a controller that plans many drains at once would never get through a plan.
+const SHORTEST_TOKEN_LIFE: Duration = Duration::from_secs(20);
 
 /// The faults of one seed.
 ///
@@ -41,7 +44,9 @@ impl FaultSchedule {
             .chance(if is_rare { self.rate * 3 } else { self.rate })
             .then(|| choose(call, &mut rng));
         // Among a plan's many reads, this would end nearly every run before its first write.
-        let expires = fault.is_some() && rng.chance(if is_rare { 10 } else { 2 });
+        let is_drawn = fault.is_some() && rng.chance(if is_rare { 10 } else { 2 });
+        let is_new = |time| Instant::now() < time + SHORTEST_TOKEN_LIFE;
+        let expires = is_drawn && !self.rejects_token_until.is_some_and(is_new);
         if expires {
             self.rejects_token_until = Some(Instant::now() + rng.pause(2000));
         }

@@ -10,6 +10,7 @@ mod operator;
 mod storage;
 mod webhook;
 
+pub use aggregated::AggregatedApi;
 pub use broker::Broker;
 pub(crate) use ledger::Ledger;
 pub(crate) use logs::Logs;

@@ -1,5 +1,8 @@
 //! A CSI driver, whose disks are entries in the ledger.
 
+use serde_json::Value;
+
+use crate::cluster::mirror::Mirror;
 use crate::cluster::object::Object;
 use crate::{Operator, Scene};
 
@@ -31,16 +34,26 @@ impl Scene {
             .managing("PersistentVolume")
             .pod(containers);
         self.install(driver);
-        self.while_running(&format!("Deployment {namespace}/disk-driver"), |client| {
-            for volume in client.list("PersistentVolume")? {
-                let to_delete = volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete";
-                if to_delete && volume["status"]["phase"] == "Released" && !volume.is_terminating()
-                {
-                    client.delete(&format!("PersistentVolume {}", volume.name()))?;
+        let volumes = Mirror::of(self.admin.api.clone(), "/api/v1/persistentvolumes".into());
+        self.while_running(
+            &format!("Deployment {namespace}/disk-driver"),
+            move |client| {
+                let is_due = |volume: &Value| {
+                    volume.name().starts_with(&client.names.namespace)
+                        && volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
+                        && volume["status"]["phase"] == "Released"
+                        && !volume.is_terminating()
+                };
+                // The mirror only says where to look, since it may not show a new reclaim policy yet.
+                for volume in volumes.objects().iter().filter(|volume| is_due(volume)) {
+                    let name = format!("PersistentVolume {}", volume.name());
+                    if client.get(&name)?.is_some_and(|latest| is_due(&latest)) {
+                        client.delete(&name)?;
+                    }
                 }
-            }
-            Ok(())
-        });
+                Ok(())
+            },
+        );
     }
 
     /// Makes the claim `name` in a namespace, bound to the driver's `PersistentVolume $ns-NAME`.

@@ -3,7 +3,7 @@
 use derig_testbed::faults::Rng;
 use derig_testbed::{Departures, Helm, Operator, Scene};
 
-use crate::stage::{GROUP, play};
+use crate::stage::{GROUP, STAGE};
 use crate::trial::{Swap, until_done};
 
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
@@ -31,7 +31,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    fn generate(seed: u64) -> Self {
+    pub fn generate(seed: u64) -> Self {
         use Target::*;
         let mut rng = Rng::new(seed, "shape");
         let target = rng.pick(&[
@@ -61,7 +61,7 @@ impl Shape {
         }
     }
 
-    fn name(&self, at: usize) -> String {
+    pub fn name(&self, at: usize) -> String {
         format!("{} part-{at}", self.kinds[at])
     }
 
@@ -265,7 +265,7 @@ impl Teardown {
 
 #[test]
 fn seeds() {
-    play("delete", &[0, 1, 2, 3, 4], |scene, seed| {
+    STAGE.play("delete", &[0, 1, 2, 3, 4], |scene, seed| {
         let shape = Shape::generate(seed);
         println!("{}: {shape:?}", scene.text("$ns"));
         let teardown = Teardown::set_up(scene, &shape);

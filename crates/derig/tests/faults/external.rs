@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use derig_testbed::faults::Rng;
 use derig_testbed::{Departures, Reclaim, Scene};
 
-use crate::stage;
+use crate::seeds;
 use crate::support::Derig;
-use crate::trial::until_done;
+use crate::trial::{no_policy, until_done};
 
 /// Gives the objects that a manager keeps putting back, and the order to check.
 fn generate(scene: &Scene, seed: u64) -> (String, Vec<Departures>) {
@@ -68,18 +68,18 @@ fn seeds() {
     scene.while_running("Deployment gitops", move |_| {
         admin.create_missing(&source.lock().unwrap())
     });
-    for seed in stage::seeds(&[0, 1]) {
+    for seed in seeds::chosen("external", &[0, 1]) {
         let (objects, orders) = generate(&scene, seed);
         *managed.lock().unwrap() = objects;
         assert_ne!(scene.outside_resources(), [""; 0]);
 
         let line = "delete --external --context testbed --settle 6s --timeout 2m";
-        until_done(&scene, seed, line, Arc::new(|_| None));
+        until_done(&scene, seed, line, no_policy());
 
         assert_eq!(scene.outside_resources(), [""; 0], "seed {seed} leaked");
         orders.into_iter().for_each(Departures::assert_in_order);
         scene.assert_intact("Service inner, Deployment gitops, Deployment $ns-cloud/karpenter");
-        println!("external seed {seed} passed");
+        seeds::report("external", seed, true);
 
         managed.lock().unwrap().clear();
         scene.kubectl("delete statefulsets --all").exits(0);

@@ -4,7 +4,7 @@ use derig_testbed::Scene;
 use derig_testbed::faults::Rng;
 
 use crate::delete::operator;
-use crate::stage::{GROUP, play};
+use crate::stage::{GROUP, STAGE};
 use crate::trial::{Swap, until_done};
 
 const HOOKS: &str = "ValidatingWebhookConfiguration $ns-gate";
@@ -105,7 +105,7 @@ fn dead_webhook(scene: &Scene) -> Cause {
 
 #[test]
 fn seeds() {
-    play("fix", &[0, 1], |scene, seed| {
+    STAGE.play("fix", &[0, 1], |scene, seed| {
         let mut rng = Rng::new(seed, "snags");
         let reasons = [orphaned_finalizer, finished_pod, dead_webhook];
         let sure = rng.below(3);

@@ -1,13 +1,12 @@
 //! Generated teardowns with `--keep-data`, which must end with every outside resource in place.
 
 use std::fs;
-use std::sync::Arc;
 
 use derig_testbed::faults::Rng;
 use derig_testbed::{Operator, Reclaim, Scene};
 
-use crate::stage::play;
-use crate::trial::until_done;
+use crate::stage::STAGE;
+use crate::trial::{no_policy, until_done};
 
 const ENTRY: &str = "{apiVersion: derig.dev/v1alpha1, kind: CatalogueEntry, metadata: {name: ours}, spec: {\
     unless: [{path: .spec.policy, equals: Retain}], \
@@ -39,7 +38,7 @@ fn add_an_owner(scene: &Scene) {
 
 #[test]
 fn seeds() {
-    play("keep", &[0, 1, 2], |scene, seed| {
+    STAGE.play("keep", &[0, 1, 2], |scene, seed| {
         let mut rng = Rng::new(seed, "shape");
         scene.write("entry.yaml", ENTRY);
         scene.apply("Namespace $ns-storage: {}");
@@ -74,7 +73,7 @@ fn seeds() {
         assert_eq!(ledger.len(), claims.len() + buckets.len());
 
         let line = format!("delete {target} --keep-data --rules entry.yaml --timeout 2m");
-        until_done(scene, seed, &line, Arc::new(|_| None));
+        until_done(scene, seed, &line, no_policy());
 
         scene.assert_gone(&listed);
         assert_eq!(scene.outside_resources(), ledger);

@@ -1,16 +1,14 @@
 //! Generated rules, under one controller that meets faults all the time and is killed now and then.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::thread::{self, sleep};
-use std::time::Duration;
+use std::thread::sleep;
 
 use derig_testbed::Scene;
-use derig_testbed::faults::{Fault, FaultSchedule, Rng};
+use derig_testbed::faults::Rng;
 use serde_json::Value;
 
+use crate::controller::Controller;
 use crate::rule_support::{Rules, name_of, restore_rule, rule};
-use crate::stage::{GROUP, STAGE, binary, play};
+use crate::stage::{GROUP, STAGE};
 
 pub fn dependency(mode: &str) -> Value {
     let user = format!("group: {GROUP}, kind: Host");
@@ -44,45 +42,6 @@ pub fn samples() -> String {
         rule["metadata"]["name"] = format!("sample-{at}").into();
     }
     rules.map(|rule| rule.to_string()).join("\n")
-}
-
-/// Restarts the controller whenever it ends or is due for a SIGKILL, as a kubelet would.
-fn supervise(base: &Scene, is_over: impl Fn() -> bool) {
-    // The paths of a seed's objects hold its number, so its faults follow from that.
-    let schedule = Mutex::new(FaultSchedule::new(0, 4));
-    let must_be_killed = Arc::new(AtomicBool::new(false));
-    let kill_flag = must_be_killed.clone();
-    let _proxy = base.proxy(("controller.kubeconfig", "proxy.kubeconfig"), move |call| {
-        let (fault, mut rng) = schedule.lock().unwrap().meet(call);
-        let is_killed = call.is_write() && call.path.contains(GROUP) && rng.chance(8);
-        kill_flag.fetch_or(is_killed, Ordering::Relaxed);
-        let fault = if is_killed {
-            Some(rng.pick(&[Fault::Hang, Fault::LoseReply]))
-        } else {
-            fault
-        };
-        if let Some(fault) = fault {
-            println!(
-                "controller: {fault:?} {}{}",
-                call.key(),
-                if is_killed { ", SIGKILL" } else { "" }
-            );
-        }
-        fault
-    });
-    let line = format!(
-        "controller --kubeconfig proxy.kubeconfig --listen {}",
-        base.service_address()
-    );
-    while !is_over() {
-        let mut controller = base.spawn(binary(), &line);
-        while !is_over()
-            && !controller.has_ended()
-            && !must_be_killed.swap(false, Ordering::Relaxed)
-        {
-            sleep(Duration::from_millis(10));
-        }
-    }
 }
 
 /// `Image main` has one to three dependents, which linger once deleted. `Host spare` uses `Image
@@ -179,16 +138,12 @@ fn object_is_restored(scene: &Scene, rng: &mut Rng) {
 
 #[test]
 fn seeds() {
-    thread::scope(|threads| {
-        let players = threads.spawn(|| {
-            play("rules", &[0, 1, 2], |scene, seed| {
-                let mut rng = Rng::new(seed, "rule");
-                match ["Hold", "Deny", "Cascade"].get(seed as usize % 4) {
-                    Some(mode) => dependency_is_kept(scene, mode, &mut rng),
-                    None => object_is_restored(scene, &mut rng),
-                }
-            });
-        });
-        supervise(&STAGE.base, || players.is_finished());
+    let _controller = Controller::of(&STAGE);
+    STAGE.play("rules", &[0, 1, 2], |scene, seed| {
+        let mut rng = Rng::new(seed, "rule");
+        match ["Hold", "Deny", "Cascade"].get(seed as usize % 4) {
+            Some(mode) => dependency_is_kept(scene, mode, &mut rng),
+            None => object_is_restored(scene, &mut rng),
+        }
     });
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use derig_testbed::faults::{Call, Fault, FaultSchedule, Rng};
 use derig_testbed::{Outcome, Scene};
+use serde_json::Value;
 
 use crate::stage::binary;
 
@@ -28,6 +29,8 @@ pub struct Attempt {
     /// `None` if it was killed.
     pub outcome: Option<Outcome>,
     pub written: Vec<String>,
+    /// The objects that it tried to create.
+    pub posted: Vec<Value>,
 }
 
 impl Attempt {
@@ -46,7 +49,13 @@ pub fn attempt(
     let namespace = scene.text("$ns");
     let kill_flag = must_be_killed.clone();
     let name = namespace.clone();
+    let posted = Arc::new(Mutex::new(Vec::<Value>::new()));
+    let bodies = posted.clone();
     let proxy = scene.proxy(("admin.kubeconfig", "proxy.kubeconfig"), move |call| {
+        if call.method == "POST" && call.is_write() {
+            let body = serde_json::from_str(&call.body).unwrap();
+            bodies.lock().unwrap().push(body);
+        }
         let fault = policy(call);
         kill_flag.fetch_or(fault == Some(Fault::Hang), Ordering::Relaxed);
         if let Some(fault) = fault.filter(|fault| !matches!(fault, Fault::Hide(_))) {
@@ -70,12 +79,24 @@ pub fn attempt(
     let attempt = Attempt {
         outcome,
         written: proxy.written(),
+        posted: posted.lock().unwrap().clone(),
     };
-    let Attempt { outcome, written } = &attempt;
+    let Attempt {
+        outcome,
+        written,
+        posted,
+    } = &attempt;
+    let posts_its_own = posted
+        .iter()
+        .all(|object| object.to_string().contains(&namespace));
+    let is_its_own = |key: &String| {
+        key.contains(&namespace)
+            || key.ends_with("/derig-fence")
+            || key.contains("/derig-grant-")
+            || (key.starts_with("POST ") && posts_its_own)
+    };
     assert!(
-        written
-            .iter()
-            .all(|key| key.contains(&namespace) || key.ends_with("/derig-fence")),
+        written.iter().all(is_its_own),
         "{namespace}: it wrote outside its scene: {written:?}"
     );
     if let Some(Outcome {
@@ -98,35 +119,43 @@ pub fn attempt(
     attempt
 }
 
-/// Repeats the command until it exits 0. The last attempt meets no faults and must succeed. In the
-/// others, `policy` sees each request first.
-pub fn until_done(scene: &Scene, seed: u64, line: &str, policy: Policy) {
-    for round in 0..FAULTY_ATTEMPTS {
-        let mut rng = Rng::new(seed, &format!("attempt {round}"));
-        let schedule = Mutex::new(FaultSchedule::new(
-            seed * FAULTY_ATTEMPTS + round,
-            rng.pick(&[3, 6, 12]),
-        ));
-        let outage = rng.chance(12).then(|| format!("/{}", rng.pick(&OUTAGES)));
-        // A run that cannot read its own target could only time out.
-        let outage_lasts = Mutex::new(40_u32);
-        let kills = rng.pick(&[0, 0, 25]);
-        let policy = policy.clone();
-        let ended = attempt(scene, line, move |call| {
-            let (fault, mut rng) = schedule.lock().unwrap().meet(call);
-            if call.method == "GET" && outage.as_ref().is_some_and(|kind| call.path.contains(kind))
-            {
-                let mut left = outage_lasts.lock().unwrap();
-                *left = left.saturating_sub(1);
-                if *left > 0 {
-                    return Some(Fault::Status(500));
-                }
+/// One attempt under the faults of this seed and round. `policy` sees each request first.
+pub fn faulty_attempt(
+    scene: &Scene,
+    (seed, round): (u64, u64),
+    line: &str,
+    policy: Policy,
+) -> Attempt {
+    let mut rng = Rng::new(seed, &format!("attempt {round}"));
+    let schedule = Mutex::new(FaultSchedule::new(
+        seed.wrapping_mul(FAULTY_ATTEMPTS).wrapping_add(round),
+        rng.pick(&[3, 6, 12]),
+    ));
+    let outage = rng.chance(12).then(|| format!("/{}", rng.pick(&OUTAGES)));
+    // A run that cannot read its own target could only time out.
+    let outage_lasts = Mutex::new(40_u32);
+    let kills = rng.pick(&[0, 0, 25]);
+    attempt(scene, line, move |call| {
+        let (fault, mut rng) = schedule.lock().unwrap().meet(call);
+        if call.method == "GET" && outage.as_ref().is_some_and(|kind| call.path.contains(kind)) {
+            let mut left = outage_lasts.lock().unwrap();
+            *left = left.saturating_sub(1);
+            if *left > 0 {
+                return Some(Fault::Status(500));
             }
-            let is_killed = (call.is_write() || call.is_watch()) && rng.chance(kills);
-            policy(call).or(is_killed.then_some(Fault::Hang)).or(fault)
-        });
-        if ended.code() == Some(0) {
-            return;
+        }
+        let is_killed = (call.is_write() || call.is_watch()) && rng.chance(kills);
+        policy(call).or(is_killed.then_some(Fault::Hang)).or(fault)
+    })
+}
+
+/// Repeats the command until it exits 0, and gives every attempt. The last meets no faults and must succeed.
+pub fn until_done(scene: &Scene, seed: u64, line: &str, policy: Policy) -> Vec<Attempt> {
+    let mut attempts = Vec::new();
+    for round in 0..FAULTY_ATTEMPTS {
+        attempts.push(faulty_attempt(scene, (seed, round), line, policy.clone()));
+        if attempts.last().and_then(Attempt::code) == Some(0) {
+            return attempts;
         }
     }
     let without_faults = attempt(scene, line, |_| None);
@@ -136,6 +165,41 @@ pub fn until_done(scene: &Scene, seed: u64, line: &str, policy: Policy) {
         "{}: it did not finish when repeated",
         scene.text("$ns")
     );
+    attempts.push(without_faults);
+    attempts
+}
+
+/// Runs a command that cannot succeed twice under faults, which must not make it exit 0.
+pub fn never_done(scene: &Scene, seed: u64, line: &str, policy: Policy) {
+    for round in 0..2 {
+        let ended = faulty_attempt(scene, (!seed, round), line, policy.clone());
+        assert_ne!(
+            ended.code(),
+            Some(0),
+            "{}: a false success",
+            scene.text("$ns")
+        );
+    }
+}
+
+/// A policy that adds nothing to the seed's faults.
+pub fn no_policy() -> Policy {
+    Arc::new(|_| None)
+}
+
+/// A policy that acts once, just before the first write to a path with this ending arrives.
+pub fn before_write(ending: String, act: impl FnOnce() + Send + 'static) -> Policy {
+    let act = Mutex::new(Some(act));
+    Arc::new(move |call| {
+        if call.is_write() && call.path.ends_with(&ending) {
+            // The lock holds up a second write until the act is complete.
+            let mut pending = act.lock().unwrap();
+            if let Some(act) = pending.take() {
+                act();
+            }
+        }
+        None
+    })
 }
 
 /// An object that is replaced by another of the same name just before derig's first write to it
@@ -156,25 +220,18 @@ impl Swap {
         let yaml = format!("{name}: {fields}");
         let (kind, short) = name.split_once(' ').unwrap();
         let suffix = format!("/{}s/{short}", kind.to_lowercase());
-        let is_due = Mutex::new(true);
-        let policy = move |call: &mut Call| {
-            if call.is_write() && call.path.ends_with(&suffix) {
-                let mut is_due = is_due.lock().unwrap();
-                if std::mem::take(&mut *is_due) {
-                    admin
-                        .patch(&victim, "metadata: {finalizers: null}")
-                        .unwrap();
-                    admin.delete(&victim).unwrap();
-                    // A terminating namespace takes no new object.
-                    made.store(admin.apply(&yaml).is_ok(), Ordering::Relaxed);
-                }
-            }
-            None
-        };
+        let policy = before_write(suffix, move || {
+            admin
+                .patch(&victim, "metadata: {finalizers: null}")
+                .unwrap();
+            admin.delete(&victim).unwrap();
+            // A terminating namespace takes no new object.
+            made.store(admin.apply(&yaml).is_ok(), Ordering::Relaxed);
+        });
         Self {
             name: name.to_owned(),
             is_made,
-            policy: Arc::new(policy),
+            policy,
         }
     }
 
@@ -182,7 +239,7 @@ impl Swap {
         Self {
             name: String::new(),
             is_made: Arc::default(),
-            policy: Arc::new(|_| None),
+            policy: no_policy(),
         }
     }
 

@@ -91,7 +91,7 @@ pub fn restore_rule(name: &str, spec: &str) -> Value {
     of_kind("RestoreRule", name, spec)
 }
 
-fn of_kind(kind: &str, name: &str, spec: &str) -> Value {
+pub fn of_kind(kind: &str, name: &str, spec: &str) -> Value {
     let spec: Value = serde_saphyr::from_str(&format!("{{{spec}}}")).unwrap();
     json!({"apiVersion": "derig.dev/v1alpha1", "kind": kind, "metadata": {"name": format!("$ns-{name}")}, "spec": spec})
 }

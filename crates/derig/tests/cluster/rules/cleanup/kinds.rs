@@ -1,5 +1,7 @@
 //! Kinds that stop being served. Only one whose CRD is gone has taken its objects along.
 
+use std::time::Duration;
+
 use derig_kube::{Error, Teardown};
 use derig_testbed::Scene;
 use derig_testbed::cases::with_client;
@@ -14,7 +16,12 @@ use crate::support::Derig;
 fn a_deleted_api_service_deprovisions_nothing_releases_nothing_and_finishes_no_teardown() {
     let scene = Scene::alone();
     let broker = provision(&scene);
-    let instance = scene.serve_aggregated("Instance", "cache", json!({"plan": "basic"}));
+    let instance = scene.aggregated_api("ext", "Instance").add(
+        "$ns",
+        "cache",
+        json!({"plan": "basic"}),
+        Duration::ZERO,
+    );
     scene.apply("{ConfigMap held: {}, ConfigMap denied: {}}");
     let cleanup = example(
         "instances",

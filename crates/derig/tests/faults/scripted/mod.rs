@@ -1,5 +1,7 @@
 //! One chosen fault at a time.
 
+mod fix;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -10,7 +12,6 @@ use derig_testbed::Scene;
 use derig_testbed::faults::Fault;
 
 use crate::delete::{Shape, Target, Teardown, operator};
-use crate::fix::orphaned_finalizer;
 use crate::rule_support::Rules;
 use crate::rules::dependency;
 use crate::stage::{STAGE, Stage, binary};
@@ -238,39 +239,6 @@ fn a_newcomer_is_not_deleted_until_what_it_needs_could_be_read() {
 }
 
 #[test]
-fn fix_repeats_a_repair_that_met_a_fault_and_admits_that_it_may_have_been_made() {
-    let scene = STAGE.scene("unanswered");
-    let cause = orphaned_finalizer(&scene);
-    let writes = AtomicUsize::new(0);
-
-    let run = attempt(&scene, &format!("fix {}", cause.words), move |call| match (
-        writes.fetch_add(call.is_write().into(), Ordering::Relaxed),
-        call.is_write(),
-    ) {
-        (0, true) | (2.., _) => Some(Fault::Cut),
-        (1, true) => Some(Fault::LoseReply),
-        _ => None,
-    });
-
-    assert_eq!((run.code(), run.written.len()), (Some(1), 1));
-    (cause.judge)(&scene);
-}
-
-#[test]
-fn fix_is_not_done_while_a_killed_run_may_have_left_a_grant() {
-    let scene = STAGE.scene("leftovers");
-
-    let run = attempt(&scene, "fix secret/absent", |call| {
-        call.query.contains("temporary-grant").then_some(Fault::Cut)
-    });
-
-    run.outcome
-        .unwrap()
-        .exits(1)
-        .mentions(&["may still be in force"]);
-}
-
-#[test]
 fn an_object_with_the_name_of_one_that_somebody_else_deleted_is_left() {
     let scene = STAGE.scene("same-name-404");
     scene.apply("Secret login: {}");
@@ -353,7 +321,7 @@ fn a_second_run_is_not_done_while_a_child_of_the_gone_owner_is_left() {
 
 #[test]
 fn a_teardown_and_a_hold_outlast_a_restart_of_the_api_server() {
-    let stage = Stage::new();
+    let stage = Stage::with_rules();
     let _controller = stage
         .base
         .start_controller(&format!("--listen {}", stage.base.service_address()));

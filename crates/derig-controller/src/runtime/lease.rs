@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube_lease_manager::{LeaseManager, LeaseManagerBuilder, LeaseManagerError};
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::names::INSTALL;
 
@@ -22,6 +23,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// releases the lease and ends.
 pub async fn compete(api: Api, namespace: String, identity: String, leads: watch::Sender<bool>) {
     let mut manager = None;
+    let (known, holds) = watch::channel(Some(false));
     let for_ever = async {
         loop {
             // Starting afresh also brings back a Lease that has been deleted.
@@ -32,27 +34,44 @@ pub async fn compete(api: Api, namespace: String, identity: String, leads: watch
                 .with_grace(GRACE_SECONDS)
                 .with_duration(DURATION_SECONDS);
             let error = match builder.build().await {
-                Ok(built) => report(manager.insert(built), &leads).await,
+                Ok(built) => report(manager.insert(built), &known).await,
                 Err(error) => error,
             };
             tracing::warn!(%error, "the lease is out of reach");
-            leads.send_replace(false);
+            known.send_replace(None);
             tokio::time::sleep(PAUSE).await;
         }
     };
     tokio::select! {
         () = leads.closed() => {}
         () = for_ever => {}
+        _ = lead_through_faults(holds, &leads) => {}
     }
     if let Some(manager) = manager {
         _ = manager.release().await;
     }
 }
 
-async fn report(manager: &LeaseManager, leads: &watch::Sender<bool>) -> LeaseManagerError {
+/// `holds` is `None` while the lease is out of reach. A replica goes on leading for what is left of the lease, since
+/// stopping drops every watch and every drain.
+async fn lead_through_faults(
+    mut holds: watch::Receiver<Option<bool>>,
+    leads: &watch::Sender<bool>,
+) -> Result<(), watch::error::RecvError> {
+    loop {
+        let known = timeout(
+            Duration::from_secs(GRACE_SECONDS),
+            holds.wait_for(Option::is_some),
+        );
+        leads.send_replace(matches!(known.await, Ok(Ok(held)) if *held == Some(true)));
+        holds.changed().await?;
+    }
+}
+
+async fn report(manager: &LeaseManager, known: &watch::Sender<Option<bool>>) -> LeaseManagerError {
     loop {
         match manager.changed().await {
-            Ok(state) => _ = leads.send_replace(state),
+            Ok(state) => _ = known.send_replace(Some(state)),
             Err(error) => return error,
         }
     }

@@ -1,5 +1,6 @@
 //! One chosen fault at a time.
 
+mod controller;
 mod fix;
 
 use std::collections::{HashMap, HashSet};

@@ -10,10 +10,15 @@ use rcgen::{
     SigningKey,
 };
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 
 #[allow(deprecated, reason = "ring is the workspace's one TLS provider")]
 pub fn cryptography() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(CryptoProvider {
+        // As cheap a handshake as derig's, since the benchmarks compare the two.
+        kx_groups: vec![X25519, SECP256R1, SECP384R1],
+        ..rustls::crypto::ring::default_provider()
+    })
 }
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);

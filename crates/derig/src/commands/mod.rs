@@ -21,10 +21,16 @@ mod stalls;
 mod uninstall;
 mod why;
 
+use derig_model::catalogue::Catalogue;
+
 use crate::args::{Cli, Command};
 use crate::exit::{Failure, Status};
 
 pub async fn run(cli: &Cli) -> Result<Status, Failure> {
+    if cli.command.target().is_some() {
+        // Parsed in the background, while files are read and the connection is made.
+        std::thread::spawn(Catalogue::builtin);
+    }
     match &cli.command {
         Command::Delete(args) => delete::delete(cli, args).await,
         Command::Plan(args) if args.from.is_empty() => {

@@ -87,8 +87,6 @@ pub async fn select(
     args: &PlanningArgs,
     deadline: Option<Instant>,
 ) -> Result<Selected, Failure> {
-    // Parse the catalogue in the background while the connection is made.
-    std::thread::spawn(Catalogue::builtin);
     let rule_files = match &cli.saved {
         Some(saved) => saved::rule_files(saved),
         None => files::read(&args.rules, false)?,

@@ -81,7 +81,7 @@ fn a_client_certificate_may_be_of_version_1_and_must_fit_its_key() {
     let target = "configmap notes --kubeconfig user.kubeconfig";
 
     scene.write("client.key", &issue().1);
-    scene.delete(target).exits(4).mentions(&["client key"]);
+    scene.delete(target).exits(2).mentions(&["client key"]);
     scene.assert_nothing_deleted();
 
     scene.write("client.key", &key);

@@ -1,7 +1,7 @@
 //! From kubectl's flags and kubeconfig to a cluster that has answered.
 
-mod keys;
 mod kubeconfig;
+mod tls;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -112,10 +112,6 @@ fn next_step(error: &api::Error) -> &'static str {
             "the server rejected the credentials, so log in again"
         }
         api::Error::Status { code: 403, .. } => "check the context's user, and any --as",
-        // The server's alert when it cannot verify the client's signature.
-        api::Error::Transport(cause) if cause.contains("DecryptError") => {
-            "check that the context's client key belongs to its certificate"
-        }
         api::Error::Transport(cause) if cause.to_lowercase().contains("certificate") => {
             "check the context's certificates and the server's name"
         }
@@ -132,7 +128,7 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     } = kubeconfig::choose(options, &Environment::of_process())?;
     let server = without_userinfo(&config.cluster_url);
     let namespace = config.default_namespace.clone();
-    keys::accept_any_certificate_version();
+    tls::install_provider();
     let renew = renewal(&config);
     // This may block, since a credential plugin may prompt a person.
     let built = tokio::task::spawn_blocking(|| client(config))
@@ -182,6 +178,13 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
                 groups,
                 namespace,
                 kinds,
+            })
+        }
+        // The server's alert when it cannot verify the client's signature.
+        Err(api::Error::Transport(cause)) if cause.contains("DecryptError") => {
+            Err(Error::Unusable {
+                context,
+                problem: "the client key does not belong to its certificate".into(),
             })
         }
         Err(error) => Err(Error::Unreachable {

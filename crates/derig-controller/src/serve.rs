@@ -77,10 +77,11 @@ pub async fn serve(
         () = stop => tracing::info!("stopping"),
         () = lead(&api, &settings, &metrics, bundle, leads) => tracing::info!("stopping, since derig's CRDs are gone"),
     }
+    // At once, or it could make the Secret again that an uninstall has removed.
+    renewal.abort();
     if is_in_pod() {
         sleep(LEAVING_SERVICE).await;
     }
-    renewal.abort();
     handle.graceful_shutdown(Some(SHUTDOWN_TIME));
     _ = tokio::join!(server, timeout(SHUTDOWN_TIME, lease));
     Ok(())

@@ -93,10 +93,13 @@ pub fn interruption() -> impl Future<Output = ()> {
 /// signal, and so survives it.
 #[cfg(unix)]
 fn ignores_hangup() -> bool {
-    std::process::Command::new("/bin/sh")
-        .args(["-c", "kill -s HUP $$"])
-        .status()
-        .is_ok_and(|status| status.success())
+    static IS_IGNORED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        std::process::Command::new("/bin/sh")
+            .args(["-c", "kill -s HUP $$"])
+            .status()
+            .is_ok_and(|status| status.success())
+    });
+    *IS_IGNORED
 }
 
 #[cfg(not(unix))]

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use derig_testbed::{Operator, Scene};
 
-use crate::support::{AS_DISTANT_USER, AS_USER, DERIG, FAR, cluster, create, distance, quantile};
+use crate::support::{AS_DISTANT_USER, AS_USER, DERIG, FAR, cluster, create, distance};
 
 const OBJECTS: usize = 5000;
-const ROUNDS: usize = 3;
 const BETWEEN_JOBS: Duration = Duration::from_millis(200);
 
 /// The seconds that the teardown takes, and the Jobs that start meanwhile.
@@ -54,15 +53,12 @@ pub fn table() -> String {
         "| Namespace of {OBJECTS} with finalizers | Quiet | While Jobs start | Of the quiet one | Jobs |\n|---|---|---|---|---|\n"
     );
     for (delay, user) in [(Duration::ZERO, AS_USER), (FAR, AS_DISTANT_USER)] {
-        let rounds =
-            [(); ROUNDS].map(|()| [false, true].map(|starts_jobs| run(&scene, user, starts_jobs)));
-        let [quiet, busy] =
-            [0, 1].map(|case| quantile(rounds.map(|round| round[case].0).to_vec(), 0.5));
+        let [(quiet, _), (busy, jobs)] =
+            [false, true].map(|starts_jobs| run(&scene, user, starts_jobs));
         table += &format!(
-            "| At {} ms | {quiet:.1} s | {busy:.1} s | {:.2} | {} |\n",
+            "| At {} ms | {quiet:.1} s | {busy:.1} s | {:.2} | {jobs} |\n",
             delay.as_millis(),
             busy / quiet,
-            rounds[0][1].1
         );
     }
     table

@@ -12,7 +12,9 @@ use crate::support::{
     requests,
 };
 
-const ROUNDS: usize = 5;
+/// From afar the delay steadies the times, so fewer rounds do.
+const NEAR_ROUNDS: usize = 7;
+const FAR_ROUNDS: usize = 3;
 
 struct Case {
     title: &'static str,
@@ -183,13 +185,14 @@ fn medians(
     case: &Case,
     tools: &[Tool],
 ) -> Vec<(f64, u64)> {
-    let round = |()| -> Vec<(f64, u64)> {
+    let round = |_| -> Vec<(f64, u64)> {
         tools
             .iter()
             .map(|&tool| run(scene, distance, case, tool))
             .collect()
     };
-    let rounds = [(); ROUNDS].map(round);
+    let count = distance.map_or(NEAR_ROUNDS, |_| FAR_ROUNDS);
+    let rounds: Vec<_> = (0..count).map(round).collect();
     let median = |tool: usize| quantile(rounds.iter().map(|round| round[tool].0).collect(), 0.5);
     (0..tools.len())
         .map(|tool| (median(tool), rounds[0][tool].1))

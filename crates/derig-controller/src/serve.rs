@@ -11,12 +11,15 @@ use axum_server::tls_rustls::RustlsAcceptor;
 use derig_cluster::api::Api;
 use derig_cluster::api::connect::is_in_pod;
 use derig_cluster::api::discovery::discover;
+use derig_cluster::enforce::index::Index;
 use derig_model::names::builtin::{DEPENDENCY_RULE, RESTORE_RULE};
+use derig_model::names::kinds::Kind;
 use http::StatusCode;
 use tokio::sync::watch;
 use tokio::task::LocalSet;
 use tokio::time::{sleep, timeout};
 
+use crate::rules::indexing::keep_indexing;
 use crate::runtime::Settings;
 use crate::runtime::certificate::Certificate;
 use crate::runtime::lease;
@@ -30,6 +33,8 @@ const SHUTDOWN_TIME: Duration = Duration::from_secs(5);
 const LEAVING_SERVICE: Duration = Duration::from_secs(5);
 /// How long a connection may stay silent before its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
+/// The index has a bound of its own, so that its lists do not wait behind thousands of marks.
+const INDEXING_REQUESTS: usize = 4;
 
 /// Serves until `stop` completes or derig's CRDs are removed. An error means that it could not start.
 pub async fn serve(
@@ -41,10 +46,17 @@ pub async fn serve(
     let listener = TcpListener::bind(settings.listen).map_err(cannot_listen)?;
     listener.set_nonblocking(true).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
-    wait_for_crds(&api).await?;
+    let rules = wait_for_crds(&api).await?;
     let certificate = Certificate::obtain(&api, &settings.namespace, &settings.host()).await?;
 
     let metrics = Arc::new(Metrics::new());
+    let index = Arc::new(Index::default());
+    let indexing = tokio::spawn(keep_indexing(
+        api.with_own_limit(INDEXING_REQUESTS),
+        rules,
+        settings.namespace.clone(),
+        index.clone(),
+    ));
     let handle = Handle::new();
     let bundle = certificate.bundle.subscribe();
     let acceptor = RustlsAcceptor::new(certificate.tls.clone()).acceptor(NoDelayAcceptor::new());
@@ -53,7 +65,7 @@ pub async fn serve(
         .acceptor(acceptor)
         .handle(handle.clone());
     let is_ready = certificate.is_ready.subscribe();
-    let routes = webhook::routes(&api, &settings.namespace, metrics.clone())
+    let routes = webhook::routes(&api, &settings.namespace, metrics.clone(), index.clone())
         .route("/readyz", get(async move || readiness(*is_ready.borrow())));
     let server = tokio::spawn(
         server
@@ -75,13 +87,14 @@ pub async fn serve(
     ));
     tokio::select! {
         () = stop => tracing::info!("stopping"),
-        () = lead(&api, &settings, &metrics, bundle, leads) => tracing::info!("stopping, since derig's CRDs are gone"),
+        () = lead(&api, &settings, &metrics, &index, bundle, leads) => tracing::info!("stopping, since derig's CRDs are gone"),
     }
     // At once, or it could make the Secret again that an uninstall has removed.
     renewal.abort();
     if is_in_pod() {
         sleep(LEAVING_SERVICE).await;
     }
+    indexing.abort();
     handle.graceful_shutdown(Some(SHUTDOWN_TIME));
     _ = tokio::join!(server, timeout(SHUTDOWN_TIME, lease));
     Ok(())
@@ -103,6 +116,7 @@ async fn lead(
     api: &Api,
     settings: &Settings,
     metrics: &Arc<Metrics>,
+    index: &Arc<Index>,
     bundle: watch::Receiver<String>,
     mut leads: watch::Receiver<bool>,
 ) {
@@ -116,7 +130,7 @@ async fn lead(
         // Dropping it ends every watch and job.
         let tasks = LocalSet::new();
         tokio::select! {
-            () = tasks.run_until(reconcile::run(api, settings, metrics, bundle.clone())) => return,
+            () = tasks.run_until(reconcile::run(api, settings, metrics, index, bundle.clone())) => return,
             _ = leads.wait_for(|leads| !*leads) => tracing::info!("no longer leading"),
         }
         metrics.leader.set(0);
@@ -125,15 +139,14 @@ async fn lead(
     }
 }
 
-/// CRDs that were applied a moment ago take a little while to be served.
-async fn wait_for_crds(api: &Api) -> Result<(), String> {
+/// CRDs that were applied a moment ago take a little while to be served. Gives the kind of DependencyRules.
+async fn wait_for_crds(api: &Api) -> Result<Kind, String> {
     for _ in 0..25 {
         let kinds = discover(api).await.map_err(|error| error.to_string())?;
-        if [DEPENDENCY_RULE, RESTORE_RULE]
-            .iter()
-            .all(|kind| kinds.get(&kind.id()).is_some())
+        if let [Some(rules), Some(_)] =
+            [DEPENDENCY_RULE, RESTORE_RULE].map(|kind| kinds.get(&kind.id()))
         {
-            return Ok(());
+            return Ok(rules.clone());
         }
         sleep(Duration::from_millis(200)).await;
     }

@@ -6,6 +6,7 @@ mod error;
 pub mod gone;
 mod in_flight;
 mod login;
+pub mod pages;
 pub mod reads;
 mod request;
 mod retry_after;

@@ -6,29 +6,10 @@ use derig_model::names::builtin::SECRET;
 use derig_model::names::kinds::Kind;
 use derig_model::objects::snapshot::{Detail, Failure, Filter, Found, Read, Snapshot};
 use derig_model::objects::{Object, Wire};
-use serde::Deserialize;
 
 use super::gone::is_definition_gone;
+use super::pages::Pages;
 use super::{Api, Error, Request, path};
-
-const METADATA_PAGE: &str = "5000";
-const FULL_PAGE: &str = "500";
-/// How often a list starts again when the server has compacted the version that its pages belong to.
-const RESTARTS: usize = 2;
-
-#[derive(Deserialize)]
-struct Page {
-    #[serde(default)]
-    metadata: PageMetadata,
-    items: Option<Vec<Wire>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    resource_version: String,
-    r#continue: String,
-}
 
 /// Decodes the objects of one kind from the server's JSON.
 pub(crate) struct Decoder {
@@ -128,37 +109,18 @@ async fn list_with(
     request: Request,
     filter: Option<&Filter>,
 ) -> Result<Found, Error> {
-    let decoder = Decoder::new(kind, detail);
-    let first = if decoder.whole {
-        request.query("limit", FULL_PAGE)
-    } else {
-        request.metadata_list().query("limit", METADATA_PAGE)
-    };
-    let mut next = first.clone();
+    let mut pages = Pages::new(api, kind, detail, request);
     let mut found = Found::default();
-    let mut restarts = 0;
-    loop {
-        match api.send_with_retries::<Page>(next).await {
-            Ok(Page { metadata, items }) => {
-                for wire in items.into_iter().flatten() {
-                    found.add(decoder.object(wire), filter);
-                }
-                if metadata.r#continue.is_empty() {
-                    return Ok(Found {
-                        resource_version: metadata.resource_version,
-                        ..found
-                    });
-                }
-                next = first.clone().query("continue", metadata.r#continue);
-            }
-            Err(error) if error.code() == Some(410) && restarts < RESTARTS => {
-                next = first.clone();
-                found = Found::default();
-                restarts += 1;
-            }
-            Err(error) => return Err(error),
+    while let Some(page) = pages.next().await? {
+        if page.is_first {
+            found = Found::default();
+        }
+        for object in page.objects {
+            found.add(object, filter);
         }
     }
+    found.resource_version = pages.resource_version;
+    Ok(found)
 }
 
 pub(crate) fn failure(error: Error) -> Failure {

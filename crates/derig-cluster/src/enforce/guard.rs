@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use derig_model::names::kinds::Kinds;
 use derig_model::objects::Object;
 use derig_model::rules::holds::{Mark, marks_on};
-use derig_model::rules::uses::{InForce, Use, bears_on, explain};
+use derig_model::rules::uses::{Use, bears_on, explain};
 use derig_model::rules::{DependencyRule, OnDelete};
 use derig_model::text::duration;
 
-use super::live::Reading;
-use crate::api::Api;
+use super::reading::{Reader, Reading};
 
 /// Half of what the API server gives a webhook by default.
 pub const READING_TIME: Duration = Duration::from_secs(5);
@@ -24,41 +22,37 @@ pub struct Refusal {
 /// `Deny` rules.
 pub struct DeletionCheck<'a> {
     object: &'a Object,
-    kinds: &'a Kinds,
     /// The rules that could deny it.
     rules: Vec<&'a DependencyRule>,
     pub reading: Reading<'a>,
 }
 
 impl<'a> DeletionCheck<'a> {
-    pub async fn read(
-        api: &Api,
-        kinds: &'a Kinds,
-        in_force: &'a InForce,
-        object: &'a Object,
-    ) -> Self {
+    pub async fn read(reader: Reader<'a>, object: &'a Object) -> Self {
         let applies =
-            |rule: &&DependencyRule| denies(rule, object) && bears_on(rule, object, kinds);
-        let rules: Vec<_> = in_force.rules.iter().filter(applies).collect();
-        let reading = Reading::of(
-            api,
-            kinds,
-            std::slice::from_ref(object),
-            (&rules, in_force),
-            READING_TIME,
-        )
-        .await;
-        Self {
+            |rule: &&DependencyRule| denies(rule, object) && bears_on(rule, object, reader.kinds);
+        let rules: Vec<_> = reader.in_force.rules.iter().filter(applies).collect();
+        let mut check = Self {
             object,
-            kinds,
+            reading: reader.read_some(object, &rules).await,
             rules,
-            reading,
+        };
+        // A rule without users needs none to deny, and must not hide the users under the others.
+        if check
+            .denying_uses()
+            .iter()
+            .all(|found| found.user.is_none())
+        {
+            check.reading = reader
+                .read(std::slice::from_ref(object), &check.rules)
+                .await;
         }
+        check
     }
 
-    /// The uses that deny the deletion. Nothing in the namespace `exempt` is protected.
-    pub fn denying_uses(&self, exempt: Option<&str>) -> Vec<Use<'_>> {
-        let uses = self.reading.uses(self.kinds, exempt);
+    /// The uses that deny the deletion.
+    pub fn denying_uses(&self) -> Vec<Use<'_>> {
+        let uses = self.reading.uses();
         uses.of(&self.object.address)
             .iter()
             .copied()
@@ -68,9 +62,9 @@ impl<'a> DeletionCheck<'a> {
 
     /// The controller's verdict. If the dependents cannot be read, it refuses only an object that
     /// has that rule's label.
-    pub fn refusal(&self, exempt: Option<&str>) -> Option<Refusal> {
+    pub fn refusal(&self) -> Option<Refusal> {
         let address = &self.object.address;
-        let denying = self.denying_uses(exempt);
+        let denying = self.denying_uses();
         if !denying.is_empty() {
             let mut rules: Vec<String> = denying
                 .iter()

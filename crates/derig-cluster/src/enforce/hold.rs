@@ -4,7 +4,7 @@ use derig_model::names::kinds::Kind;
 use derig_model::objects::Object;
 use derig_model::objects::snapshot::Detail;
 use derig_model::rules::holds::{self, Mark, Marks, marks_on};
-use futures::future::join_all;
+use futures::{StreamExt, stream};
 use serde_json::{Map, Value, json};
 
 use super::live;
@@ -13,6 +13,9 @@ use crate::api::{Api, Error, Request, path};
 
 /// How often a write is tried against others' writes to the same object.
 const ATTEMPTS: usize = 5;
+
+/// How many writes of one batch are under way at once. One that only waits for its turn takes memory.
+const AT_A_TIME: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -74,19 +77,28 @@ pub async fn strip(
         .iter()
         .filter(|object| change(object).is_some())
         .collect();
-    let results = join_all(
-        marked
-            .iter()
-            .map(|object| patch_metadata(api, kind, object, change)),
-    )
-    .await;
-    let failed = marked
-        .iter()
-        .zip(results)
-        .find_map(|(object, result)| Some((object, result.err()?)));
-    failed.map_or(Ok(marked.len()), |(object, fault)| {
-        Err(format!("{} cannot be released: {fault}", object.address))
-    })
+    let release = |object| patch_metadata(api, kind, object, change);
+    release_each(&marked, release).await.map(|()| marked.len())
+}
+
+/// Releases all the objects, whatever fails. The error names one that could not be released.
+pub async fn release_each<'a, F: Future<Output = Result<(), Fault>>>(
+    objects: &[&'a Object],
+    release: impl Fn(&'a Object) -> F,
+) -> Result<(), String> {
+    let mut results = stream::iter(objects)
+        .map(|object| release(object))
+        .buffered(AT_A_TIME);
+    let mut outcome = Ok(());
+    for object in objects {
+        if let Some(Err(fault)) = results.next().await {
+            outcome = outcome.and(Err(format!(
+                "{} cannot be released: {fault}",
+                object.address
+            )));
+        }
+    }
+    outcome
 }
 
 /// Sets an annotation on this UID.

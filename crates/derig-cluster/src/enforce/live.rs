@@ -1,7 +1,6 @@
 //! Reads that go to the server, for decisions that a cache is not good enough for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::Duration;
+use std::collections::BTreeSet;
 
 use derig_model::names::builtin::CRD;
 use derig_model::names::kinds::{Kind, Kinds};
@@ -9,9 +8,6 @@ use derig_model::names::served_kinds::ServedKinds;
 use derig_model::names::{Address, GroupKind};
 use derig_model::objects::Object;
 use derig_model::objects::snapshot::{Detail, Read};
-use derig_model::rules::DependencyRule;
-use derig_model::rules::uses::{InForce, Uses, lists_for};
-use futures::future::join_all;
 
 use crate::api::discovery::discover;
 use crate::api::gone::is_definition_gone;
@@ -131,115 +127,6 @@ impl Served {
     }
 }
 
-/// Some objects, the subjects, and a live list of everything that could depend on them.
-pub struct Reading<'a> {
-    in_force: &'a InForce,
-    objects: Vec<Object>,
-    unread: BTreeMap<GroupKind, Unlisted>,
-}
-
-impl<'a> Reading<'a> {
-    /// Finds the dependents of `subjects` under `asked`, which are some of the rules in force.
-    pub async fn of(
-        api: &Api,
-        kinds: &Kinds,
-        subjects: &[Object],
-        (asked, in_force): (&[&DependencyRule], &'a InForce),
-        limit: Duration,
-    ) -> Self {
-        let all: Vec<&DependencyRule> = in_force.rules.iter().chain(&in_force.former).collect();
-        let lists = subjects
-            .iter()
-            .flat_map(|subject| lists_for(subject, asked, &all, kinds));
-        let widen = |read| {
-            if in_force.reads_whole_dependents {
-                Read {
-                    detail: Detail::Full,
-                    ..read
-                }
-            } else {
-                read
-            }
-        };
-        let lists: BTreeSet<Read> = lists.map(widen).collect();
-        let in_time =
-            |read| tokio::time::timeout(limit, list_any(api, kinds, read, &in_force.served_kinds));
-        let replies = join_all(lists.iter().map(in_time)).await;
-        let mut reading = Self {
-            in_force,
-            objects: subjects.to_vec(),
-            unread: BTreeMap::new(),
-        };
-        // The subjects are kept as given, even if other objects have their names by now.
-        let mut known: HashSet<Address> = subjects
-            .iter()
-            .map(|subject| subject.address.clone())
-            .collect();
-        let subject_uids: HashSet<&str> = subjects.iter().map(|subject| &*subject.uid).collect();
-        for (read, reply) in lists.into_iter().zip(replies) {
-            match reply
-                .unwrap_or_else(|_| Err(Unlisted::Unavailable("the server is too slow".to_owned())))
-            {
-                Ok(found) => {
-                    for object in found {
-                        reading.add(object, &mut known, &subject_uids);
-                    }
-                }
-                Err(problem) => drop(reading.unread.insert(read.kind, problem)),
-            }
-        }
-        reading
-    }
-
-    fn add(&mut self, object: Object, known: &mut HashSet<Address>, subjects: &HashSet<&str>) {
-        if known.insert(object.address.clone()) {
-            self.objects.push(object);
-        } else if subjects.contains(&*object.uid) && object.body.is_some() {
-            // A subject may be a dependent too, and the caller's copy may lack the fields that show
-            // it.
-            let subject = self
-                .objects
-                .iter_mut()
-                .find(|subject| subject.uid == object.uid);
-            if let Some(subject) = subject {
-                subject.body.clone_from(&object.body);
-            }
-        }
-    }
-
-    /// Complete only for the subjects, and for the rules of which there is no [`doubt`](Self::doubt).
-    pub fn uses(&self, kinds: &Kinds, exempt: Option<&str>) -> Uses<'_> {
-        Uses::with_former(
-            &self.in_force.rules,
-            &self.in_force.former,
-            &self.objects,
-            kinds,
-            exempt,
-        )
-    }
-
-    /// Why any use, or any cycle, may have been missed.
-    pub fn gap(&self) -> Option<String> {
-        self.first_unread()
-            .map(|(kind, problem)| format!("{kind} cannot be listed: {problem}"))
-    }
-
-    pub fn first_unread(&self) -> Option<(&GroupKind, &Unlisted)> {
-        self.unread.first_key_value()
-    }
-
-    /// Why there may be uses under this rule that were not found.
-    pub fn doubt(&self, rule: &DependencyRule) -> Option<String> {
-        let mut kinds = rule.user_kind().into_iter().chain([&rule.needs.kind]);
-        kinds.find_map(|kind| {
-            Some(format!(
-                "{kind} cannot be listed: {}",
-                self.unread.get(kind)?
-            ))
-        })
-    }
-}
-
 /// Why the objects of a kind are unknown.
 #[derive(Debug, thiserror::Error)]
 pub enum Unlisted {
@@ -259,31 +146,40 @@ impl Unlisted {
     }
 }
 
-/// Lists a kind that may have moved to another version, or gone. `earlier` records how it was
-/// served before, which tells whether it can have gone with a CRD.
+/// Lists a kind that may have moved to another version, or gone.
 pub async fn list_any(
     api: &Api,
     kinds: &Kinds,
     read: &Read,
     earlier: &ServedKinds,
 ) -> Result<Vec<Object>, Unlisted> {
-    if let Some(kind) = kinds.get(&read.kind) {
-        match list(api, kind, read.namespace.as_deref(), read.detail).await {
+    let list = |kind| async move { list(api, &kind, read.namespace.as_deref(), read.detail).await };
+    let listed = with_served_kind(api, kinds, &read.kind, earlier, list).await?;
+    Ok(listed.unwrap_or_default())
+}
+
+/// Runs `list` on the kind as it is served now. `None` if no object of it can exist. `earlier`
+/// records how it was served before, which tells whether it can have gone with a CRD.
+pub(super) async fn with_served_kind<T, F: Future<Output = Result<T, Error>>>(
+    api: &Api,
+    kinds: &Kinds,
+    id: &GroupKind,
+    earlier: &ServedKinds,
+    list: impl Fn(Kind) -> F,
+) -> Result<Option<T>, Unlisted> {
+    if let Some(kind) = kinds.get(id) {
+        match list(kind.clone()).await {
             Err(error) if error.code() == Some(404) => {}
-            result => return Ok(result?),
+            result => return Ok(Some(result?)),
         }
     }
     let served = Served::discover(api).await?;
-    match (
-        served
-            .find(&read.kind, earlier)
-            .map_err(Unlisted::Unavailable)?,
-        earlier.definition(&read.kind),
-    ) {
-        (Some(kind), _) => Ok(list(api, kind, read.namespace.as_deref(), read.detail).await?),
+    let found = served.find(id, earlier).map_err(Unlisted::Unavailable)?;
+    match (found, earlier.definition(id)) {
+        (Some(kind), _) => Ok(Some(list(kind.clone()).await?)),
         (None, Some(name)) if !is_definition_gone(api, name).await => Err(Unlisted::Unavailable(
             "it is not served, and its CRD may exist".to_owned(),
         )),
-        (None, _) => Ok(Vec::new()),
+        (None, _) => Ok(None),
     }
 }

@@ -3,6 +3,8 @@
 pub mod follow;
 pub mod guard;
 pub mod hold;
+pub mod index;
 pub mod live;
 pub mod presence;
+pub mod reading;
 pub mod teardown;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use derig_cluster::enforce::live::Reading;
+use derig_cluster::enforce::reading::Reader;
 use derig_cluster::enforce::teardown;
 use derig_model::names::kinds::Kind;
 use derig_model::objects::Object;
@@ -13,7 +13,7 @@ use derig_model::rules::{DependencyRule, OnDelete};
 
 use super::events::{Event, record};
 use super::jobs::{Done, Key, Outcome, State};
-use super::{Context, Pass, READING_TIME};
+use super::{Context, Pass};
 use crate::rules::enforcement::rules_now;
 
 /// How soon to try again for a dependent that was not deleted. A change to it causes another
@@ -108,21 +108,19 @@ async fn cascade(context: &Context, root: &Object, mark: &Mark) -> Outcome {
         .iter()
         .filter(|rule| rule.name == mark.rule())
         .collect();
-    let reading = Reading::of(
-        api,
-        kinds,
-        std::slice::from_ref(root),
-        (&asked, &found),
-        READING_TIME,
-    )
-    .await;
+    // The catalogue may forbid a dry run by any field of a dependent, and the index has only a few.
+    let reader = Reader {
+        index: None,
+        ..context.reader(&found)
+    };
+    let reading = reader.read(std::slice::from_ref(root), &asked).await;
     if let Some(gap) = reading.gap() {
         return Err(gap);
     }
     let Dependents {
         next,
         mut to_dry_run,
-    } = Dependents::of(root, mark, &reading.uses(kinds, Some(own_namespace)));
+    } = Dependents::of(root, mark, &reading.uses());
     if let Some(dependent) = to_dry_run
         .iter()
         .find(|dependent| lies_in(dependent, own_namespace))

@@ -1,20 +1,25 @@
 //! What every job needs in order to make requests, and the discovery loop that keeps it current.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use derig_cluster::api::Api;
 use derig_cluster::enforce::hold;
+use derig_cluster::enforce::index::Index;
 use derig_cluster::enforce::live::{self, Served};
+use derig_cluster::enforce::reading::Reader;
 use derig_model::names::GroupKind;
 use derig_model::names::builtin::DEPENDENCY_RULE;
 use derig_model::names::kinds::{Kind, Kinds};
 use derig_model::objects::Object;
 use derig_model::objects::snapshot::Detail;
 use derig_model::rules::coverage::KIND_NOT_INSTALLED;
+use derig_model::rules::uses::InForce;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
+use super::READING_TIME;
 use crate::rules::status::Unready;
 use crate::runtime::Settings;
 
@@ -26,6 +31,7 @@ pub struct Context {
     pub api: Api,
     pub settings: Settings,
     pub served: Served,
+    index: Arc<Index>,
 }
 
 pub fn unavailable(kind: &GroupKind, problem: &str) -> Unready {
@@ -63,6 +69,17 @@ impl Context {
         }
     }
 
+    pub fn reader<'a>(&'a self, in_force: &'a InForce) -> Reader<'a> {
+        Reader {
+            api: &self.api,
+            kinds: self.kinds(),
+            in_force,
+            index: Some(&self.index),
+            exempt: Some(self.own_namespace()),
+            limit: READING_TIME,
+        }
+    }
+
     /// Reads the object's metadata from the server. `None` if this UID has gone.
     pub async fn latest(&self, object: &Object) -> Result<Option<Object>, String> {
         let found = live::get(
@@ -96,6 +113,7 @@ impl Context {
 pub async fn keep_discovering(
     api: Api,
     settings: Settings,
+    index: Arc<Index>,
     rediscover: Rc<Notify>,
     sender: watch::Sender<Option<Rc<Context>>>,
 ) {
@@ -108,6 +126,7 @@ pub async fn keep_discovering(
                     api: api.clone(),
                     settings: settings.clone(),
                     served,
+                    index: index.clone(),
                 })))
             }
             Err(error) => tracing::warn!(%error, "the cluster's kinds cannot be read"),

@@ -2,30 +2,34 @@
 //! finalizer and status.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
 
-use derig_cluster::enforce::hold;
-use derig_cluster::enforce::live::{self, Served};
 use derig_model::names::GroupKind;
 use derig_model::names::builtin::DEPENDENCY_RULE;
 use derig_model::names::kinds::Kinds;
-use derig_model::objects::Object;
-use derig_model::objects::snapshot::{Detail, Read};
-use derig_model::rules::holds::{Mark, marks_on};
-use derig_model::rules::uses::Uses;
+use derig_model::rules::excerpt::View;
+use derig_model::rules::holds::Mark;
+use derig_model::rules::survey::{Changes, Survey};
+use derig_model::rules::table::Layout;
 use derig_model::rules::{DependencyRule, OnDelete};
 
+use super::agenda::{Agenda, Subjects};
 use super::cache::{Cache, Wanted};
 use super::context::unavailable;
-use super::jobs::{Done, Key, Outcome};
 use super::marks::Marker;
+use super::mismatches::Mismatches;
 use super::rule::Rule;
+use super::strip::offer_strip;
 use super::terminating::TerminatingNamespaces;
-use super::{Context, Pass, RECHECK, cascade, waits, webhook};
+use super::{Context, Pass, cascade, waits, webhook};
 use crate::rules::enforcement::{marked_kinds, named_kinds};
 use crate::rules::history::History;
 use crate::rules::permissions;
 use crate::rules::status::{Status, Unready};
 use crate::runtime::metrics::Metrics;
+
+/// About how many objects one pass judges, which bounds its time and memory.
+const MOST_JUDGED: usize = 2048;
 
 /// The reconciler of DependencyRules.
 #[derive(Default)]
@@ -33,6 +37,9 @@ pub struct Dependencies {
     rules: Vec<Rule>,
     /// The UID and generation of each rule whose kinds have been listed for it.
     generations: HashSet<(String, i64)>,
+    survey: Survey,
+    agenda: Agenda,
+    mismatches: Mismatches,
     marker: Marker,
     terminating: TerminatingNamespaces,
 }
@@ -47,18 +54,12 @@ impl Dependencies {
         let listed = std::mem::take(&mut self.generations);
         for rule in &self.rules {
             let generation = (rule.object.uid.clone(), rule.object.generation);
-            for spec in rule.enforced().into_iter().chain(rule.former_rules()) {
-                wanted
-                    .reads
-                    .insert(Read::list(&spec.needs.kind, None, Detail::Metadata));
-                let detail = if spec.paths().is_empty() {
-                    Detail::Metadata
-                } else {
-                    Detail::Full
-                };
-                wanted
-                    .reads
-                    .extend(spec.user_kind().map(|kind| Read::list(kind, None, detail)));
+            for spec in rule.specs() {
+                for kind in named_kinds(spec) {
+                    let specs = self.rules.iter().flat_map(Rule::specs);
+                    let layout = || Layout::of(kind, specs, context.kinds());
+                    wanted.tables.entry(kind.clone()).or_insert_with(layout);
+                }
                 // A watch may lag, and `Ready` must cover every object that is older than the rule.
                 if !listed.contains(&generation) {
                     let kinds = named_kinds(spec).filter(|kind| **kind != DEPENDENCY_RULE);
@@ -69,40 +70,72 @@ impl Dependencies {
         }
     }
 
-    pub fn reconcile(&mut self, pass: &mut Pass, metrics: &Metrics, ca_bundle: &str) {
+    pub fn reconcile(
+        &mut self,
+        pass: &mut Pass,
+        changes: Changes,
+        metrics: &Metrics,
+        ca_bundle: &str,
+    ) {
         let rules = &self.rules;
         let active: Vec<&DependencyRule> =
             rules.iter().filter_map(|rule| rule.active(pass)).collect();
-        let uses = Uses::with_former(
+        let view = View::new(
             active,
             rules.iter().flat_map(Rule::former_rules),
-            pass.cache.all(),
+            pass.cache.tables(),
             pass.context.kinds(),
             Some(pass.context.own_namespace()),
         );
+        self.survey.advance(&view, changes, MOST_JUDGED);
+        let survey = &self.survey;
+        if survey.has_work() {
+            pass.jobs.wake_in(Duration::ZERO);
+        }
+        let (chosen, excerpt) = self.agenda.choose(pass, rules, &view, survey);
+        let subjects = Subjects {
+            objects: chosen.iter().filter_map(|id| excerpt.get(id)).collect(),
+            uses: excerpt.uses(&view),
+            survey,
+        };
         let webhook = webhook::reconcile(pass, rules, ca_bundle);
-        let mut marking = self.marker.reconcile(pass, rules, &uses);
-        cascade::reconcile(pass, &uses);
-        self.terminating.reconcile(pass, &uses);
-        let overdue = waits::report(pass, metrics, rules, &uses);
+        let mut marking = self.marker.reconcile(pass, rules, &subjects);
+        cascade::reconcile(pass, &subjects.uses);
+        self.terminating.reconcile(pass, &subjects);
+        let overdue = waits::report(pass, metrics, rules, &subjects);
+        self.mismatches.forget_all_but(rules);
         for rule in rules {
             let name = rule.object.name();
-            let marking = marking.remove(name).unwrap_or_default();
-            let overdue = overdue.get(name).map(String::as_str);
-            reconcile_rule(pass, rule, &uses, marking, &webhook, overdue);
+            let found = Found {
+                view: &view,
+                survey,
+                marking: marking.remove(name).unwrap_or_default(),
+                webhook: &webhook,
+                overdue: overdue.get(name).map(String::as_str),
+            };
+            reconcile_rule(pass, rule, found, &mut self.mismatches);
         }
     }
 }
 
-/// Keeps one rule's own finalizer and status, given what the other reconcilers found.
-fn reconcile_rule(
-    pass: &mut Pass,
-    rule: &Rule,
-    uses: &Uses,
+/// What the other steps of a pass have found about one rule.
+struct Found<'a> {
+    view: &'a View<'a>,
+    survey: &'a Survey,
     marking: Vec<Result<(), Unready>>,
-    webhook: &Result<(), Unready>,
-    overdue: Option<&str>,
-) {
+    webhook: &'a Result<(), Unready>,
+    overdue: Option<&'a str>,
+}
+
+/// Keeps one rule's own finalizer and status.
+fn reconcile_rule(pass: &mut Pass, rule: &Rule, found: Found, mismatches: &mut Mismatches) {
+    let Found {
+        view,
+        survey,
+        marking,
+        webhook,
+        overdue,
+    } = found;
     let object = &rule.object;
     let kinds = pass.context.kinds();
     let is_active = rule.active(pass).is_some();
@@ -133,6 +166,11 @@ fn reconcile_rule(
     let mut parts = vec![stripped, finalizer, is_recorded];
     parts.extend(prerequisites(pass, rule, webhook));
     parts.extend(marking);
+    let counts = survey.findings.counts(object.name());
+    let is_surveyed = rule.specs().all(|spec| survey.covers(&spec.needs.kind));
+    if !is_surveyed || counts.unmarked > 0 {
+        parts.push(Err(Unready::Pending));
+    }
     for kind in rule.former_rules().flat_map(named_kinds) {
         parts.push(match pass.cache.feed(kind) {
             Some(feed) => feed.state(),
@@ -144,20 +182,20 @@ fn reconcile_rule(
         _ => "it is in force on every existing object",
     };
     let mut status = Status::of(object);
-    status.history = Some(history_to_keep(pass, rule, uses));
+    status.history = Some(history_to_keep(pass, rule, view, survey));
     status.set_marked_kinds(&recorded);
     status.set_ready(object.generation, Unready::worst(parts), meaning);
-    match rule.active(pass) {
+    match rule.active(pass).filter(|_| is_surveyed) {
         Some(active) => {
-            let protected = uses.protected_by(active).count();
-            status.set_matching(object.generation, protected, || pass.mismatch(active));
+            let mismatch = || mismatches.of(pass, rule, active, view);
+            status.set_matching(object.generation, counts.protected, mismatch);
         }
         None if rule.is_cached_or_listing(pass) => {
             status.clear_outdated_matching(object.generation)
         }
         None => status.clear_matching(),
     }
-    if is_active || rule.enforced().is_none() {
+    if is_surveyed && (is_active || rule.enforced().is_none()) {
         status.set_overdue(object.generation, overdue);
     }
     if keeps_finalizer {
@@ -212,80 +250,26 @@ fn check_served_or_gone(context: &Context, rule: &Rule, kind: &GroupKind) -> Res
 }
 
 /// The rule's history, without each earlier spec that no hold stems from any longer.
-fn history_to_keep(pass: &Pass, rule: &Rule, uses: &Uses) -> History {
+fn history_to_keep(pass: &Pass, rule: &Rule, view: &View, survey: &Survey) -> History {
     let mut history = rule.history.clone();
     for (spec, former) in &rule.former {
         let mark = Mark::of(former);
         let kind = &former.needs.kind;
         // A live object counts too while it has an outdated hold, since it may be deleted before
         // that hold is removed.
-        let may_stem_from_it = |object: &Object| {
-            former.needs.selects(object)
-                && marks_on(object).contains(&mark)
-                && (object.terminating() || !uses.marks_for(object).contains(&mark))
-        };
-        if rule.is_cached(kind, pass) && !pass.cache.of(kind).any(may_stem_from_it) {
+        let mut holding = survey.findings.unsettled(kind).filter(|(_, finding)| {
+            finding.unused.contains(&mark)
+                || (finding.is_held_up && finding.present.contains(&mark))
+        });
+        let is_known = rule.is_cached(kind, pass) && survey.covers(kind) && !survey.lags();
+        if is_known
+            && !holding.any(|(id, _)| {
+                view.get(id)
+                    .is_some_and(|object| former.needs.selects(&object))
+            })
+        {
             history.held_under.retain(|other| other != spec);
         }
     }
     history
-}
-
-/// Removes the rule's marks from the kinds that it no longer names.
-fn offer_strip(pass: &mut Pass, rule: &Object, former: BTreeSet<GroupKind>) -> Result<(), Unready> {
-    if former.is_empty() {
-        return Ok(());
-    }
-    let places_one = |key: &Key| matches!(key, Key::Acquire(_, all) if all.iter().any(|mark| mark.rule() == rule.name()));
-    if pass.jobs.is_running(places_one) {
-        return Err(Unready::Pending);
-    }
-    let context = pass.context.clone();
-    let object = rule.clone();
-    let input = (former.clone(), rule.generation);
-    let job = || async move { strip(&context, &object, &former).await };
-    pass.jobs
-        .offer(Key::Strip(rule.uid.clone()), input, job)
-        .or("MarkFailed")
-}
-
-async fn strip(context: &Context, rule: &Object, former: &BTreeSet<GroupKind>) -> Outcome {
-    let served = Served::discover(&context.api)
-        .await
-        .map_err(|error| error.to_string())?;
-    let mut faults = Vec::new();
-    for id in former {
-        let stripped = async {
-            let cannot_list = |problem: String| format!("{id} cannot be listed: {problem}");
-            // An API that has been removed must not keep a rule for ever.
-            let Some(kind) = served.installed(id).map_err(cannot_list)? else {
-                return Ok(0);
-            };
-            let objects = live::list(&context.api, kind, None, Detail::Metadata).await;
-            let objects = objects.map_err(|error| cannot_list(error.to_string()))?;
-            // These marks may belong to a new rule of the same name, or to an edit that was
-            // reverted.
-            if context
-                .latest(rule)
-                .await?
-                .is_none_or(|latest| latest.generation != rule.generation)
-            {
-                return Err(format!("{} has changed meanwhile", rule.address));
-            }
-            hold::strip(&context.api, kind, &objects, |mark| {
-                mark.rule() == rule.name()
-            })
-            .await
-        };
-        match stripped.await {
-            Ok(objects) => {
-                tracing::info!(rule = rule.name(), kind = %id, objects, "removed a rule's marks")
-            }
-            Err(fault) => faults.push(fault),
-        }
-    }
-    faults
-        .into_iter()
-        .next()
-        .map_or(Ok(Done::For(RECHECK)), Err)
 }

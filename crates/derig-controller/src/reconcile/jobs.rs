@@ -150,6 +150,11 @@ impl Jobs {
         state
     }
 
+    /// How many more marks may be under way.
+    pub fn room_to_acquire(&self) -> usize {
+        MOST_ACQUIRING.saturating_sub(self.acquiring)
+    }
+
     pub fn is_running(&self, test: impl Fn(&Key) -> bool) -> bool {
         self.records
             .iter()

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use derig_cluster::enforce::hold;
-use derig_cluster::enforce::live::Reading;
 use derig_model::objects::Object;
 use derig_model::rules::DependencyRule;
-use derig_model::rules::holds::{IN_USE, Mark, Marks, marks_on};
-use derig_model::rules::uses::{Uses, bears_on};
-use futures::future::join_all;
+use derig_model::rules::holds::{Mark, Marks, marks_on, missing_from};
+use derig_model::rules::survey::Survey;
+use derig_model::rules::uses::bears_on;
 use tokio::time::Instant;
 
+use super::agenda::Subjects;
 use super::jobs::{Done, Key, Outcome};
 use super::rule::Rule;
-use super::{Context, Pass, READING_TIME};
+use super::{Context, Pass};
 use crate::rules::enforcement::{named_kinds, rules_now};
 use crate::rules::status::Unready;
 
@@ -28,7 +28,7 @@ pub struct Marker {
 }
 
 impl Marker {
-    pub fn reconcile(&mut self, pass: &mut Pass, rules: &[Rule], uses: &Uses) -> Marking {
+    pub fn reconcile(&mut self, pass: &mut Pass, rules: &[Rule], subjects: &Subjects) -> Marking {
         let by_name: HashMap<&str, &Rule> = rules
             .iter()
             .map(|rule| (rule.object.name(), rule))
@@ -36,29 +36,24 @@ impl Marker {
         let mut marking = Marking::new();
         let mut due = BTreeMap::<_, Vec<&Object>>::new();
         let known = std::mem::take(&mut self.unused_since);
-        for object in pass.cache.all() {
-            let wanted = uses.marks_for(object);
+        for &object in &subjects.objects {
+            let wanted = subjects.wanted_on(object);
             let present = marks_on(object);
-            let is_placed = |mark: &&Mark| {
-                present.contains(mark) && (!mark.denies() || object.labels.contains_key(IN_USE))
-            };
-            let missing: Marks = wanted
-                .iter()
-                .filter(|mark| !is_placed(mark) && object.alive())
-                .cloned()
-                .collect();
-            let recorded = missing
-                .iter()
-                .filter(|mark| by_name[mark.rule()].may_mark(object.kind()));
+            let missing = missing_from(object, &wanted);
+            let recorded = missing.iter().filter(|mark| {
+                by_name
+                    .get(mark.rule())
+                    .is_some_and(|rule| rule.may_mark(object.kind()))
+            });
             offer_acquire(pass, object, recorded.cloned().collect(), &mut marking);
 
             // When a rule changes its mode, the new mark is placed before the old one is removed.
             let is_not_replaced = |old: &&Mark| missing.iter().all(|new| new.rule() != old.rule());
             for mark in present.difference(&wanted).filter(is_not_replaced) {
                 let rule = by_name.get(mark.rule());
-                let Some(specs) =
-                    rule.map_or(Some(Vec::new()), |rule| specs_for(pass, rule, object))
-                else {
+                let Some(specs) = rule.map_or(Some(Vec::new()), |rule| {
+                    specs_for(pass, subjects.survey, rule, object)
+                }) else {
                     continue;
                 };
                 let key = (object.uid.clone(), mark.clone());
@@ -133,7 +128,12 @@ fn offer_release(
 }
 
 /// The rule's specs that could keep the object. `None` unless the cache holds all that they are about.
-fn specs_for<'r>(pass: &Pass, rule: &'r Rule, object: &Object) -> Option<Vec<&'r DependencyRule>> {
+fn specs_for<'r>(
+    pass: &Pass,
+    survey: &Survey,
+    rule: &'r Rule,
+    object: &Object,
+) -> Option<Vec<&'r DependencyRule>> {
     let former = rule
         .former_rules()
         .filter(|former| object.terminating() && former.needs.selects(object));
@@ -142,7 +142,8 @@ fn specs_for<'r>(pass: &Pass, rule: &'r Rule, object: &Object) -> Option<Vec<&'r
         .iter()
         .copied()
         .flat_map(named_kinds)
-        .all(|kind| rule.is_cached(kind, pass));
+        .all(|kind| rule.is_cached(kind, pass))
+        && specs.iter().all(|spec| survey.covers(&spec.needs.kind));
     (is_known && rule.object.alive() && rule.parsed.is_ok() && rule.may_mark(object.kind()))
         .then_some(specs)
 }
@@ -187,23 +188,25 @@ async fn release(context: &Context, objects: &[Object], mark: &Mark) -> Outcome 
         .chain(former)
         .filter(|rule| rule.name == mark.rule())
         .collect();
-    let reading = Reading::of(api, kinds, objects, (&asked, &found), READING_TIME).await;
+    let reading = context.reader(&found).read(objects, &asked).await;
     if let Some(doubt) = asked.iter().find_map(|rule| reading.doubt(rule)) {
         return Err(doubt);
     }
-    let uses = reading.uses(kinds, Some(own_namespace));
-    let unused = objects
+    let uses = reading.uses();
+    let unused: Vec<&Object> = objects
         .iter()
-        .filter(|object| !uses.marks_for(object).contains(mark));
-    let results = join_all(unused.map(async |object| {
-        let written = hold::release(api, context.kind(object.kind())?, object, mark).await;
-        written.map_err(|fault| format!("{} cannot be released: {fault}", object.address))?;
-        tracing::info!(object = %object.address, rule = mark.rule(), "found no dependent left");
-        Ok(())
-    }));
-    results
-        .await
-        .into_iter()
-        .collect::<Result<(), String>>()
-        .map(|()| Done::Again)
+        .filter(|object| !uses.marks_for(object).contains(mark))
+        .collect();
+    let mut outcome = Ok(Done::Again);
+    for of_kind in unused.chunk_by(|a, b| a.kind() == b.kind()) {
+        let kind = context.kind(of_kind[0].kind())?;
+        let released = hold::release_each(of_kind, |object| async move {
+            hold::release(api, kind, object, mark).await?;
+            tracing::info!(object = %object.address, rule = mark.rule(), "found no dependent left");
+            Ok(())
+        });
+        let released = released.await;
+        outcome = outcome.and_then(|done| released.map(|()| done));
+    }
+    outcome
 }

@@ -1,9 +1,10 @@
 //! The reconcilers, which only the replica with the lease runs.
 //!
-//! Watches fill a cache. After each change, one pass compares the whole cache with the rules, and
-//! offers a job for each difference. A job that deletes or releases reads the cluster again first,
-//! so a stale cache costs only time.
+//! Watches fill a cache. After each change, one pass compares what the change can affect with the
+//! rules, and offers a job for each difference that is left. A job that deletes or releases reads
+//! the cluster again first, so a stale cache costs only time.
 
+mod agenda;
 mod cache;
 mod cascade;
 mod cleanup;
@@ -13,21 +14,26 @@ mod drain;
 mod events;
 mod jobs;
 mod marks;
+mod mismatches;
 mod pass;
 mod restore;
 mod rule;
+mod strip;
 mod terminating;
 mod waits;
 mod webhook;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use derig_cluster::api::Api;
+use derig_cluster::enforce::index::Index;
 use derig_model::names::builtin::{
     Builtin, CRD, DEPENDENCY_RULE, NAMESPACE, RESTORE_RULE, VALIDATING_WEBHOOKS,
 };
 use derig_model::objects::snapshot::{Detail, Read};
+use derig_model::rules::survey::Changes;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -77,8 +83,9 @@ impl Reconcilers {
         wanted
     }
 
-    fn reconcile(&mut self, pass: &mut Pass, metrics: &Metrics, ca_bundle: &str) {
-        self.dependencies.reconcile(pass, metrics, ca_bundle);
+    fn reconcile(&mut self, pass: &mut Pass, changes: Changes, metrics: &Metrics, ca_bundle: &str) {
+        self.dependencies
+            .reconcile(pass, changes, metrics, ca_bundle);
         restore::reconcile(pass);
         self.cleanups.reconcile(pass, metrics);
         drain::reconcile(pass);
@@ -90,6 +97,7 @@ pub async fn run(
     api: &Api,
     settings: &Settings,
     metrics: &Metrics,
+    index: &Arc<Index>,
     mut bundle: watch::Receiver<String>,
 ) {
     let rediscover = Rc::new(Notify::new());
@@ -97,6 +105,7 @@ pub async fn run(
     tokio::task::spawn_local(keep_discovering(
         api.clone(),
         settings.clone(),
+        index.clone(),
         rediscover.clone(),
         sender,
     ));
@@ -117,13 +126,14 @@ pub async fn run(
                 .iter()
                 .all(|(kind, _)| cache.is_current(&kind.id()) || context.kind(&kind.id()).is_err())
             {
+                let changes = cache.take_changes();
                 let mut pass = Pass {
                     context,
                     cache: &cache,
                     jobs: &mut jobs,
                 };
                 let ca_bundle = bundle.borrow_and_update().clone();
-                reconcilers.reconcile(&mut pass, metrics, &ca_bundle);
+                reconcilers.reconcile(&mut pass, changes, metrics, &ca_bundle);
             }
         }
         let wake = jobs.end_pass().unwrap_or(began + RECHECK);

@@ -70,7 +70,7 @@ impl Pass<'_> {
         );
     }
 
-    /// Why the rule protects none of the objects in the cache.
+    /// Why the rule protects none of the objects that the cache keeps whole.
     pub fn mismatch(&self, rule: &DependencyRule) -> Mismatch {
         let users = rule.user_kind().into_iter();
         let coverage = Coverage {

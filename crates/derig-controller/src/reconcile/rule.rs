@@ -107,6 +107,11 @@ impl Rule {
         self.former.iter().map(|(_, rule)| rule)
     }
 
+    /// Its present spec if that is enforced, and its earlier ones.
+    pub fn specs(&self) -> impl Iterator<Item = &DependencyRule> {
+        self.enforced().into_iter().chain(self.former_rules())
+    }
+
     /// Whether a mark may be placed on this kind. The rule's finalizer and status must be stored
     /// first, so that the mark can be found and removed after a crash or the rule's deletion.
     pub fn may_mark(&self, kind: &GroupKind) -> bool {

@@ -12,10 +12,11 @@ use derig_model::names::builtin::NAMESPACE;
 use derig_model::objects::Object;
 use derig_model::rules::OnDelete;
 use derig_model::rules::holds::{Mark, marks_on};
-use derig_model::rules::uses::{Use, Uses, some_of};
+use derig_model::rules::uses::{Use, some_of};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Pass;
+use super::agenda::Subjects;
 use super::events::Event;
 use super::jobs::{Done, Key, State};
 use crate::rules::enforcement::is_draining;
@@ -33,8 +34,9 @@ pub struct TerminatingNamespaces {
 }
 
 impl TerminatingNamespaces {
-    pub fn reconcile(&mut self, pass: &mut Pass, uses: &Uses) {
-        let contents = terminating_contents(pass);
+    pub fn reconcile(&mut self, pass: &mut Pass, subjects: &Subjects) {
+        let uses = &subjects.uses;
+        let contents = terminating_contents(pass, &subjects.objects);
         let known = std::mem::take(&mut self.obstacles);
         if contents.is_empty() {
             return;
@@ -82,8 +84,9 @@ impl TerminatingNamespaces {
 
 /// By name, each terminating Namespace with the cached objects in it. Those being drained are left
 /// out, since a drain deletes in its own order.
-fn terminating_contents<'a>(
-    pass: &mut Pass<'a>,
+fn terminating_contents<'a, 'p: 'a>(
+    pass: &mut Pass<'p>,
+    subjects: &[&'a Object],
 ) -> BTreeMap<&'a str, (&'a Object, Vec<&'a Object>)> {
     let may_drain = pass.may_drain();
     let mut contents: BTreeMap<_, _> = pass
@@ -98,7 +101,7 @@ fn terminating_contents<'a>(
     if contents.is_empty() {
         return contents;
     }
-    for object in pass.cache.all() {
+    for &object in subjects {
         if let Some((_, objects)) = object.namespace().and_then(|name| contents.get_mut(name)) {
             objects.push(object);
         }

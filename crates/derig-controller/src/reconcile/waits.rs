@@ -6,11 +6,12 @@ use std::time::Duration;
 use derig_model::names::builtin::NAMESPACE;
 use derig_model::objects::Object;
 use derig_model::rules::holds::{Mark, marks_on};
-use derig_model::rules::uses::{Use, Uses, explain};
+use derig_model::rules::uses::{Use, explain};
 use derig_model::text::duration;
 use jiff::Timestamp;
 
 use super::Pass;
+use super::agenda::Subjects;
 use super::cache::Cache;
 use super::events::Event;
 use super::jobs::Jobs;
@@ -28,24 +29,23 @@ pub fn report(
     pass: &mut Pass,
     metrics: &Metrics,
     rules: &[Rule],
-    uses: &Uses,
+    subjects: &Subjects,
 ) -> HashMap<String, String> {
-    let mut holds: BTreeMap<&str, i64> = rules.iter().map(|rule| (rule.object.name(), 0)).collect();
+    let holds = rules.iter().map(|rule| {
+        let name = rule.object.name();
+        (name, subjects.survey.findings.counts(name).marked as i64)
+    });
     let mut oldest = None::<Timestamp>;
     let mut overdue = BTreeMap::<&str, Vec<String>>::new();
-    for object in pass.cache.all() {
+    for &object in &subjects.objects {
         let marks = marks_on(object);
-        for mark in &marks {
-            if let Some(count) = holds.get_mut(mark.rule()) {
-                *count += 1;
-            }
-        }
         let Some(since) = deleted_at(pass.cache, object).filter(|_| !marks.is_empty()) else {
             continue;
         };
         oldest = Some(oldest.map_or(since, |oldest| oldest.min(since)));
         let is_marked = |usage: &Use| marks.contains(&Mark::of(usage.rule));
-        let keeping: Vec<Use> = uses
+        let keeping: Vec<Use> = subjects
+            .uses
             .of(&object.address)
             .iter()
             .copied()

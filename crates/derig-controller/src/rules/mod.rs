@@ -2,6 +2,7 @@
 
 pub mod enforcement;
 pub mod history;
+pub mod indexing;
 pub mod permissions;
 pub mod report;
 pub mod status;

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
+use derig_model::names::GroupKind;
 use jiff::Timestamp;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
@@ -18,6 +19,7 @@ pub struct Metrics {
     pub leader: Gauge,
     holds: ByRule<Gauge>,
     denials: ByRule<Counter>,
+    indexed: Family<[(&'static str, String); 1], Gauge>,
     oldest_wait: Gauge<f64, AtomicU64>,
     waiting_since: Mutex<Option<Timestamp>>,
     owed: ByRule<Gauge>,
@@ -45,6 +47,11 @@ impl Metrics {
             "Denials given, not counting dry runs",
             metrics.denials.clone(),
         );
+        metrics.registry.register(
+            "indexed_objects",
+            "Objects in this replica's index of a large kind of users",
+            metrics.indexed.clone(),
+        );
         let meaning = "How long the oldest deletion that a rule holds up has waited";
         metrics
             .registry
@@ -67,6 +74,18 @@ impl Metrics {
         self.denials
             .get_or_create(&[("rule", rule.to_owned())])
             .inc();
+    }
+
+    pub fn set_indexed(&self, counts: Vec<(GroupKind, usize)>) {
+        let _no_scrape = self
+            .waiting_since
+            .lock()
+            .expect("nothing panics under this lock");
+        self.indexed.clear();
+        for (kind, count) in counts {
+            let label = [("kind", kind.to_string())];
+            self.indexed.get_or_create(&label).set(count as i64);
+        }
     }
 
     pub fn set_holds<'a>(

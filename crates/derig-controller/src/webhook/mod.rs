@@ -11,8 +11,10 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use derig_cluster::api::Api;
 use derig_cluster::api::discovery::discover;
-use derig_cluster::enforce::guard::DeletionCheck;
+use derig_cluster::enforce::guard::{DeletionCheck, READING_TIME};
+use derig_cluster::enforce::index::Index;
 use derig_cluster::enforce::live;
+use derig_cluster::enforce::reading::Reader;
 use derig_model::names::GroupKind;
 use derig_model::names::builtin::NAMESPACE;
 use derig_model::names::kinds::Kinds;
@@ -40,6 +42,7 @@ struct Webhook {
     api: Api,
     own_namespace: String,
     metrics: Arc<Metrics>,
+    index: Arc<Index>,
     /// Discovery, with the fingerprint of the registration for which it was made, and when.
     kinds: Mutex<Option<(Arc<Kinds>, String, Instant)>>,
 }
@@ -50,15 +53,17 @@ type Failure = (StatusCode, String);
 /// An error leaves the verdict to the entry's failure policy.
 type Answer = Result<Json<AdmissionReview<DynamicObject>>, Failure>;
 
-pub fn routes(api: &Api, own_namespace: &str, metrics: Arc<Metrics>) -> Router {
+pub fn routes(api: &Api, own_namespace: &str, metrics: Arc<Metrics>, index: Arc<Index>) -> Router {
     // The reconcilers' deletions wait for these answers, so the two must not share a bound on requests.
     let webhook = Webhook {
         api: api.with_own_limit(CONCURRENCY),
         own_namespace: own_namespace.to_owned(),
         metrics,
+        index,
         kinds: Mutex::default(),
     };
     let metrics = async |State(webhook): State<Arc<Webhook>>| {
+        webhook.metrics.set_indexed(webhook.index.counts());
         ([(CONTENT_TYPE, OPEN_METRICS)], webhook.metrics.text())
     };
     Router::new()
@@ -135,9 +140,15 @@ async fn judge_use(
     let rules = rules_now(&webhook.api, &kinds, &webhook.own_namespace)
         .await
         .map_err(unavailable)?;
-    let refusal = DeletionCheck::read(&webhook.api, &kinds, &rules, &object)
-        .await
-        .refusal(Some(&webhook.own_namespace));
+    let reader = Reader {
+        api: &webhook.api,
+        kinds: &kinds,
+        in_force: &rules,
+        index: Some(&webhook.index),
+        exempt: Some(&webhook.own_namespace),
+        limit: READING_TIME,
+    };
+    let refusal = DeletionCheck::read(reader, &object).await.refusal();
     if let Some(refusal) = refusal.as_ref().filter(|_| !deletion.dry_run) {
         tracing::info!(object = %object.address, reason = refusal.message, "denied a deletion");
         for rule in refusal.rules.iter() {

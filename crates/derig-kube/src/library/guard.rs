@@ -1,6 +1,7 @@
 //! Refusing the deletion of an object that is in use.
 
 use derig_cluster::enforce::guard::{DeletionCheck, READING_TIME};
+use derig_cluster::enforce::reading::Reader;
 use derig_model::names::kinds::Kinds;
 use derig_model::rules::DependencyRule;
 use derig_model::rules::uses::{InForce, some_of};
@@ -84,12 +85,17 @@ pub async fn deny_if_used<K: DeserializeOwned>(
     // A kind that is not served must be an error, and not an empty list.
     in_force.served_kinds.add(&user_kind.id);
     let kinds = Kinds::new([needed.kind(), user_kind.clone()], Vec::new());
-    let check = timeout_at(
-        deadline,
-        DeletionCheck::read(&api, &kinds, &in_force, &object),
-    )
-    .await
-    .map_err(too_slow)?;
+    let reader = Reader {
+        api: &api,
+        kinds: &kinds,
+        in_force: &in_force,
+        index: None,
+        exempt: None,
+        limit: READING_TIME,
+    };
+    let check = timeout_at(deadline, DeletionCheck::read(reader, &object))
+        .await
+        .map_err(too_slow)?;
     if let Some((kind, problem)) = check.reading.first_unread() {
         return Err(Error::request(
             format!("{kind} cannot be listed: {problem}"),
@@ -99,7 +105,7 @@ pub async fn deny_if_used<K: DeserializeOwned>(
 
     let mut found = Vec::new();
     for candidate in check
-        .denying_uses(None)
+        .denying_uses()
         .into_iter()
         .filter_map(|found| found.user)
     {

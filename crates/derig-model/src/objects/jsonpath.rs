@@ -134,7 +134,7 @@ impl JsonPath {
     }
 
     /// The field names up to the first wildcard, index or filter.
-    fn leading_fields(&self) -> Vec<&str> {
+    pub(crate) fn leading_fields(&self) -> Vec<&str> {
         let names = self
             .query
             .segments

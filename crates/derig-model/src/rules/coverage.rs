@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
+use super::excerpt::View;
 use super::lookup::OfOneKind;
+use super::table::Table;
 use super::uses::Uses;
 use super::{DependencyRule, Match};
 use crate::names::Address;
@@ -38,6 +40,29 @@ impl<'a> Uses<'a> {
                 .map(|found| found.needed)
         })
     }
+}
+
+/// The objects of a rule's two kinds from which to tell why it protects nothing: of each the first
+/// `most`, and any others on which the reason depends.
+pub fn sample(rule: &DependencyRule, view: &View, most: usize) -> [Vec<Object>; 2] {
+    let all = |side: &Match| {
+        Vec::from_iter(view.tables_of(&side.kind))
+            .into_iter()
+            .flat_map(Table::objects)
+    };
+    let [mut users, mut needed] = [rule.user.as_ref(), Some(&rule.needs)]
+        .map(|side| Vec::from_iter(side.into_iter().flat_map(all).take(most)));
+    if let Some(side) = &rule.user {
+        let mut selected = all(side).filter(|user| side.selects(user)).peekable();
+        users.extend(selected.peek().cloned());
+        if let Some(naming) = selected.find(|user| rule.wanted_by(user).names != Some(Vec::new())) {
+            let ids = view.needs(&naming, &[rule]);
+            needed.extend(ids.iter().take(most).filter_map(|id| view.get(id)));
+            users.push(naming);
+        }
+    }
+    needed.extend(all(&rule.needs).find(|object| rule.needs.selects(object)));
+    [users, needed]
 }
 
 impl<'a> Coverage<'a> {

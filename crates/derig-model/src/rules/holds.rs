@@ -41,6 +41,11 @@ impl Mark {
     pub fn denies(&self) -> bool {
         matches!(self, Self::Deny(_))
     }
+
+    /// A terminating object gets no `Deny` label, since its DELETE has already been accepted.
+    pub fn suits(&self, object: &Object) -> bool {
+        !self.denies() || !object.terminating()
+    }
 }
 
 pub fn marks_on(object: &Object) -> Marks {
@@ -54,6 +59,16 @@ pub fn marks_on(object: &Object) -> Marks {
         .filter_map(|key| key.strip_prefix(DENY))
         .map(|rule| Mark::Deny(rule.into()));
     holds.chain(denials).collect()
+}
+
+/// Those of the wanted marks that the object lacks, and can still take.
+pub fn missing_from(object: &Object, wanted: &Marks) -> Marks {
+    let present = marks_on(object);
+    let is_placed = |mark: &Mark| {
+        present.contains(mark) && (!mark.denies() || object.labels.contains_key(IN_USE))
+    };
+    let missing = wanted.iter().filter(|mark| !is_placed(mark));
+    missing.filter(|_| object.alive()).cloned().collect()
 }
 
 /// The fields of `metadata` in a merge patch that leaves the object with just these marks. `None`

@@ -108,6 +108,14 @@ impl Match {
         Some(sorted_set(named.into_iter().filter(is_allowed)))
     }
 
+    /// The paths by which a rule with this as `needs` reads its user.
+    pub fn paths_into<'a>(&'a self, user: Option<&'a Self>) -> impl Iterator<Item = &'a JsonPath> {
+        let conditions = user.into_iter().flat_map(|user| user.guard.paths());
+        conditions
+            .chain(&self.name_from)
+            .chain(&self.namespace_from)
+    }
+
     /// The name of a `From` field that is set.
     pub fn field_that_reads_the_user(&self) -> Option<&'static str> {
         let name = self.name_from.as_ref().map(|_| "nameFrom");

@@ -2,10 +2,13 @@
 
 pub mod cleanup;
 pub mod coverage;
+pub mod excerpt;
 pub mod holds;
 pub mod lookup;
 pub mod matching;
 pub mod restore;
+pub mod survey;
+pub mod table;
 pub mod uses;
 
 use std::collections::{BTreeMap, HashSet};
@@ -266,10 +269,7 @@ impl DependencyRule {
     }
 
     pub fn paths_into_user(&self) -> impl Iterator<Item = &JsonPath> {
-        let conditions = self.user.iter().flat_map(|user| user.guard.paths());
-        conditions
-            .chain(&self.needs.name_from)
-            .chain(&self.needs.namespace_from)
+        self.needs.paths_into(self.user.as_ref())
     }
 }
 

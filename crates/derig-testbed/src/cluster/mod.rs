@@ -38,10 +38,22 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, fetching the servers first if need be.
     pub fn start() -> Result<Arc<Self>> {
+        Self::start_with("")
+    }
+
+    /// The same, with an etcd that tells its watchers of its progress ten times a second.
+    ///
+    /// Since Kubernetes 1.31 the API server asks for that as often, while a consistent read waits. The testbed's etcd
+    /// is too old to be asked, and so the bookmarks of a quiet kind would stay behind for ten minutes.
+    pub fn start_with_progress() -> Result<Arc<Self>> {
+        Self::start_with("--experimental-watch-progress-notify-interval=100ms")
+    }
+
+    fn start_with(etcd_flags: &str) -> Result<Arc<Self>> {
         platform::check_platform()?;
         isolation::enter();
         let authority = Authority::new()?;
-        let servers = Servers::start(&authority)?;
+        let servers = Servers::start(&authority, etcd_flags)?;
         Ok(Arc::new(Self {
             kubelet: Kubelet::start(servers.admin.clone())?,
             authority,

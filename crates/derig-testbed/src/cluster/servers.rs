@@ -31,18 +31,23 @@ struct Server {
 }
 
 impl Servers {
-    pub fn start(authority: &Authority) -> Result<Self> {
+    /// `more_for_etcd` are flags.
+    pub fn start(authority: &Authority, more_for_etcd: &str) -> Result<Self> {
         // Another program may take a port between our choosing it and a server's binding it.
         for _ in 1..PORT_ATTEMPTS {
-            match Self::start_on(free_ports()?, authority) {
+            match Self::start_on(free_ports()?, authority, more_for_etcd) {
                 Err(error) if format!("{error:#}").contains("address already in use") => continue,
                 started => return started,
             }
         }
-        Self::start_on(free_ports()?, authority)
+        Self::start_on(free_ports()?, authority, more_for_etcd)
     }
 
-    fn start_on([api_port, etcd_port, peer_port]: [u16; 3], authority: &Authority) -> Result<Self> {
+    fn start_on(
+        [api_port, etcd_port, peer_port]: [u16; 3],
+        authority: &Authority,
+        more_for_etcd: &str,
+    ) -> Result<Self> {
         let url = format!("https://127.0.0.1:{api_port}");
         let admin = Api::with_certificate(
             &url,
@@ -61,7 +66,8 @@ impl Servers {
         let peer = format!("http://127.0.0.1:{peer_port}");
         let etcd_flags = format!(
             "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={etcd} --advertise-client-urls={etcd}
-             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}
+             {more_for_etcd}"
         );
         servers.spawn(Tool::Etcd, &etcd_flags)?;
 
@@ -191,7 +197,7 @@ mod tests {
         let [api, etcd, _] = free_ports().unwrap();
         let ports = [api, etcd, taken.local_addr().unwrap().port()];
 
-        let error = Servers::start_on(ports, &Authority::new().unwrap())
+        let error = Servers::start_on(ports, &Authority::new().unwrap(), "")
             .err()
             .expect("etcd cannot start");
 

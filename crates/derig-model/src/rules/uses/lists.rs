@@ -15,7 +15,8 @@ pub fn bears_on(rule: &DependencyRule, object: &Object, kinds: &Kinds) -> bool {
     rule.needs.selects(object) || guards_contents(rule, object, kinds)
 }
 
-fn guards_contents(rule: &DependencyRule, container: &Object, kinds: &Kinds) -> bool {
+/// Whether the rule could keep this Namespace or CRD for the sake of an object in it.
+pub fn guards_contents(rule: &DependencyRule, container: &Object, kinds: &Kinds) -> bool {
     let Some(kind) = kinds
         .get(&rule.needs.kind)
         .filter(|_| rule.on_delete == OnDelete::Deny)

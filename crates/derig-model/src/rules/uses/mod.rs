@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-pub use self::lists::{bears_on, lists_for};
+pub use self::lists::{bears_on, guards_contents, lists_for};
 use super::holds::{Mark, Marks, marks_on};
 use super::lookup::OfOneKind;
 use super::{DependencyRule, OnDelete};
@@ -43,6 +43,24 @@ pub struct Use<'a> {
     /// `None` under a rule that protects unconditionally.
     pub user: Option<&'a Object>,
     pub needed: &'a Object,
+}
+
+impl Use<'_> {
+    /// Under `Deny`, the Namespace and CRD whose deletion would take the needed object and leave its user.
+    pub fn kept_containers(&self, kinds: &Kinds) -> Vec<Address> {
+        if self.rule.on_delete != OnDelete::Deny || self.needed.terminating() {
+            return Vec::new();
+        }
+        let leaves_the_dependent = |container: &Address| {
+            let goes_too =
+                |user: &Object| container.kind == NAMESPACE && lies_in(user, &container.name);
+            self.user
+                .is_none_or(|user| user.address != *container && !goes_too(user))
+        };
+        containers(self.needed, kinds)
+            .filter(leaves_the_dependent)
+            .collect()
+    }
 }
 
 /// The uses that count among some objects.
@@ -120,18 +138,8 @@ impl<'a> Uses<'a> {
                 .entry(usage.needed.address.clone())
                 .or_default()
                 .push(usage);
-            if usage.rule.on_delete == OnDelete::Deny && !usage.needed.terminating() {
-                let leaves_the_dependent = |container: &Address| {
-                    let goes_too = |user: &Object| {
-                        container.kind == NAMESPACE && lies_in(user, &container.name)
-                    };
-                    usage
-                        .user
-                        .is_none_or(|user| user.address != *container && !goes_too(user))
-                };
-                for container in containers(usage.needed, kinds).filter(leaves_the_dependent) {
-                    by_address.entry(container).or_default().push(usage);
-                }
+            for container in usage.kept_containers(kinds) {
+                by_address.entry(container).or_default().push(usage);
             }
         }
         Self { by_address }
@@ -142,8 +150,13 @@ impl<'a> Uses<'a> {
         self.by_address.get(address).map_or(&[], Vec::as_slice)
     }
 
-    /// The marks that these uses call for. A terminating object gets no `Deny` label, since its
-    /// DELETE has already been accepted.
+    /// What keeps the object for its own sake, and not for its contents'.
+    pub fn direct(&self, object: &Object) -> impl Iterator<Item = &Use<'a>> {
+        let uses = self.of(&object.address).iter();
+        uses.filter(|usage| usage.needed.address == object.address)
+    }
+
+    /// The marks that these uses call for.
     pub fn marks_for(&self, object: &Object) -> Marks {
         let mut rules: Vec<&DependencyRule> = self
             .of(&object.address)
@@ -154,7 +167,7 @@ impl<'a> Uses<'a> {
         rules
             .into_iter()
             .map(Mark::of)
-            .filter(|mark| !mark.denies() || !object.terminating())
+            .filter(|mark| mark.suits(object))
             .collect()
     }
 

@@ -13,6 +13,7 @@ mod deployed;
 mod drain;
 mod edits;
 mod hold;
+mod index;
 mod install;
 mod planning;
 mod relay;

@@ -107,8 +107,14 @@ fn the_end_of_a_huge_log_of_the_leaders_previous_run_is_read() {
         &(now(&"x".repeat(40_000)).repeat(100) + &now(NOT_EMPTY)),
     );
 
-    scene
-        .derig(&format!("why {PHOTOS}"))
+    // derig gives a log five seconds, which megabytes can take on a busy machine.
+    let mut outcome = None;
+    scene.wait_until("the log arrives in time", || {
+        let why = outcome.insert(scene.derig(&format!("why {PHOTOS}")));
+        Ok(!why.stdout.contains("no answer within"))
+    });
+    outcome
+        .unwrap()
         .mentions(&["controller-failing", leader, "--previous"])
         .omits(&["Not seen"]);
 }

@@ -31,7 +31,7 @@ use crate::objects::jsonpath::{JsonPath, Subject};
 use crate::rules::matching::sorted_set;
 use crate::rules::{self, DependencyRule};
 
-/// The name and text of each file, as the build script found them.
+/// The name of each file and its documents as JSON, from the build script.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue_files.rs"));
 
 #[derive(Debug, Default)]

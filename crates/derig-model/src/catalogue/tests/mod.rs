@@ -114,6 +114,15 @@ fn every_file_is_valid_and_names_its_documents_after_itself() {
 }
 
 #[test]
+fn every_file_is_embedded_with_its_documents_and_their_lines() {
+    for &(file, json) in FILES {
+        let yaml = std::fs::read(format!("catalogue/{file}")).unwrap();
+        let [embedded, written] = [json.as_bytes(), &yaml].map(|text| documents::parse(file, text));
+        assert_eq!(embedded.unwrap(), written.unwrap());
+    }
+}
+
+#[test]
 fn no_kind_comes_to_need_itself_through_the_rules() {
     let edges = builtin()
         .rules()

@@ -1,5 +1,7 @@
 //! The kinds that a cluster serves, from aggregated discovery.
 
+use std::time::{Duration, Instant};
+
 use derig_model::names::GroupKind;
 use derig_model::names::kinds::{Kind, Kinds, StaleApi};
 use kube::client::{APIGroupDiscovery, APIResourceDiscovery};
@@ -7,6 +9,9 @@ use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use serde::Deserialize;
 
 use super::{Api, Error, Request};
+
+/// A connection that fails within this time may only have been cut, and is made once more.
+const SOON: Duration = Duration::from_secs(1);
 
 pub async fn discover(api: &Api) -> Result<Kinds, Error> {
     let (core, named) = tokio::try_join!(groups(api, "/api"), groups(api, "/apis"))?;
@@ -21,11 +26,13 @@ async fn groups(api: &Api, root: &str) -> Result<Vec<APIGroupDiscovery>, Error> 
         items: Vec<APIGroupDiscovery>,
     }
     let request = Request::get(root).accept(ACCEPT_AGGREGATED_DISCOVERY_V2);
-    // This is the first request. Retry a busy server, but fail at once on a wrong address.
+    // This is the first request. Retry a busy server, but fail soon on a wrong address.
+    let began = Instant::now();
     let answer: Answer = match api.send(request.clone()).await {
         Err(error @ Error::Status { .. }) if error.is_transient() => {
             api.send_with_retries(request).await
         }
+        Err(Error::Transport(_)) if began.elapsed() < SOON => api.send(request).await,
         result => result,
     }?;
     if answer.kind != "APIGroupDiscoveryList" {

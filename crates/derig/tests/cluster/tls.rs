@@ -1,5 +1,6 @@
 //! TLS to the real API server: old certificates, cut connections, and credentials that end during a run.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -25,6 +26,11 @@ fn log_in(scene: &Scene, server: Option<&Forwarder>, user: Value) {
     scene.write("user.kubeconfig", &kubeconfig.to_string());
 }
 
+fn api_server(scene: &Scene) -> SocketAddr {
+    let url = scene.kubeconfig()["clusters"][0]["cluster"]["server"].take();
+    url.as_str().unwrap()["https://".len()..].parse().unwrap()
+}
+
 fn plugin(scene: &Scene, script: &str) -> Value {
     scene.write("plugin.sh", script);
     json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["plugin.sh"], "interactiveMode": "Never"}})
@@ -33,8 +39,7 @@ fn plugin(scene: &Scene, script: &str) -> Value {
 /// Deletes an operator with its Bucket, through cut connections. While derig waits for the
 /// clean-up, `end_credentials` runs, and then every connection is cut.
 fn delete_through_faults(scene: &Scene, user: Value, name: &str, end_credentials: impl FnOnce()) {
-    let url = scene.kubeconfig()["clusters"][0]["cluster"]["server"].take();
-    let to = url.as_str().unwrap()["https://".len()..].parse().unwrap();
+    let to = api_server(scene);
     let cuts = Arc::new(Mutex::new(Vec::new()));
     let pending = cuts.clone();
     let network = Forwarder::start("127.0.0.1:0", move || {
@@ -86,6 +91,23 @@ fn a_client_certificate_may_be_of_version_1_and_must_fit_its_key() {
 
     scene.write("client.key", &key);
     scene.delete(target).exits(0).mentions(&["as microk8s"]);
+    scene.assert_gone("ConfigMap notes");
+}
+
+#[test]
+fn the_first_connections_may_be_cut() {
+    let scene = Scene::new();
+    scene.apply("ConfigMap notes: {}");
+    let to = api_server(&scene);
+    // Of the three first requests, two are discovery's. So one of those is cut.
+    let mut routes = [None, None].into_iter();
+    let route = move || routes.next().unwrap_or(Some(Route::to(to)));
+    let network = Forwarder::start("127.0.0.1:0", route);
+    let user = scene.kubeconfig()["users"][0]["user"].take();
+    log_in(&scene, Some(&network), user);
+
+    let target = "configmap notes --kubeconfig user.kubeconfig";
+    scene.delete(target).exits(0);
     scene.assert_gone("ConfigMap notes");
 }
 

@@ -2,13 +2,14 @@
 
 mod kubeconfig;
 mod tls;
+mod transport;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use derig_model::names::kinds::Kinds;
-use kube::client::{ClientBuilder, ConfigExt};
+use kube::client::ConfigExt;
 use serde_json::{Value, json};
 use tower::buffer::BufferLayer;
 
@@ -212,11 +213,11 @@ fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
         config.auth_info.token = Some(token);
     }
     let Some(authorization) = config.auth_layer()? else {
-        return kube::Client::try_from(config);
+        return Ok(transport::builder(config)?.build());
     };
-    // Left in the config, a plugin would be run three more times, at up to seconds each. The layer refreshes its token.
+    // Left in the config, a plugin would be run again, at up to seconds each. The layer refreshes its token.
     config.auth_info = kubeconfig::without_tokens(config.auth_info);
-    Ok(ClientBuilder::try_from(config)?
+    Ok(transport::builder(config)?
         .with_layer(&BufferLayer::new(1024))
         .with_layer(&authorization)
         .build())

@@ -56,22 +56,26 @@ impl Timing {
 }
 
 impl InFlight {
-    pub fn new(limit: usize, follows_distance: bool) -> Self {
+    pub fn new(limit: usize) -> Self {
         let limit = limit.clamp(1, Semaphore::MAX_PERMITS);
         Self {
             slots: Semaphore::new(limit),
             in_server: limit,
-            timing: follows_distance.then(|| Mutex::new(Timing::new(limit))),
+            timing: None,
         }
     }
 
-    pub fn follows_distance(&self) -> bool {
-        self.timing.is_some()
+    /// A new limit, which starts at this one.
+    pub fn following_distance(&self) -> Self {
+        Self {
+            timing: Some(Mutex::new(Timing::new(self.in_server))),
+            ..Self::new(self.in_server)
+        }
     }
 
-    pub fn limit(&self) -> usize {
-        let timing = self.timing.as_ref().and_then(|timing| timing.lock().ok());
-        timing.map_or(self.in_server, |timing| timing.limit(self.in_server))
+    /// `None` if the limit is fixed.
+    pub fn limit_for_distance(&self) -> Option<usize> {
+        Some(self.timing.as_ref()?.lock().ok()?.slots)
     }
 
     pub async fn slot(&self) -> SemaphorePermit<'_> {
@@ -118,13 +122,14 @@ mod tests {
     }
 
     fn limit(in_flight: &InFlight) -> usize {
-        assert_eq!(in_flight.slots.available_permits(), in_flight.limit());
-        in_flight.limit()
+        let slots = in_flight.slots.available_permits();
+        assert_eq!(in_flight.limit_for_distance().unwrap_or(32), slots);
+        slots
     }
 
     #[tokio::test]
     async fn a_near_server_gets_the_given_number_however_fast_or_slow_it_is() {
-        let in_flight = InFlight::new(32, true);
+        let in_flight = InFlight::new(32).following_distance();
         answer(&in_flight, 100, 1).await;
         assert_eq!(limit(&in_flight), 32);
         answer(&in_flight, 100, 300).await;
@@ -133,7 +138,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_distant_server_gets_more_until_it_slows_down() {
-        let in_flight = InFlight::new(32, true);
+        let in_flight = InFlight::new(32).following_distance();
         answer(&in_flight, 10, 55).await;
         assert_eq!(limit(&in_flight), 128);
         // Half of each request's time is now spent in the server.
@@ -145,7 +150,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_server_that_has_turned_a_request_away_gets_no_more_than_the_given_number() {
-        let in_flight = InFlight::new(32, true);
+        let in_flight = InFlight::new(32).following_distance();
         answer(&in_flight, 10, 55).await;
         in_flight.note_overload(in_flight.slot().await);
         answer(&in_flight, 100, 55).await;
@@ -154,7 +159,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_fixed_limit_stays() {
-        let in_flight = InFlight::new(32, false);
+        let in_flight = InFlight::new(32);
         answer(&in_flight, 10, 55).await;
         assert_eq!(limit(&in_flight), 32);
     }

@@ -53,7 +53,7 @@ impl Api {
     pub fn new(client: kube::Client, concurrency: usize) -> Self {
         Self {
             login: Arc::new(Login::new(client, None)),
-            in_flight: Arc::new(InFlight::new(concurrency, false)),
+            in_flight: Arc::new(InFlight::new(concurrency)),
             retry_after: Arc::default(),
             time_limit: TIME_LIMIT,
             deadline: None,
@@ -63,27 +63,23 @@ impl Api {
     /// The same connection, with its own limit on requests in flight.
     pub fn with_own_limit(&self, concurrency: usize) -> Self {
         Self {
-            in_flight: Arc::new(InFlight::new(concurrency, false)),
+            in_flight: Arc::new(InFlight::new(concurrency)),
             ..self.clone()
         }
     }
 
     /// The same connection, on which requests that are still on the network do not count towards
     /// the limit.
-    pub fn following_distance(self) -> Self {
+    fn following_distance(self) -> Self {
         Self {
-            in_flight: Arc::new(InFlight::new(self.concurrency(), true)),
+            in_flight: Arc::new(self.in_flight.following_distance()),
             ..self
         }
     }
 
-    /// How many requests may be in flight now.
-    pub fn concurrency(&self) -> usize {
-        self.in_flight.limit()
-    }
-
-    pub fn follows_distance(&self) -> bool {
-        self.in_flight.follows_distance()
+    /// How many requests may be in flight now, if that follows the distance.
+    pub(crate) fn limit_for_distance(&self) -> Option<usize> {
+        self.in_flight.limit_for_distance()
     }
 
     /// The same connection, on which every request fails once this time has come.

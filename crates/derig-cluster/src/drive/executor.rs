@@ -86,8 +86,8 @@ async fn drive(
     let mut interrupt = pin!(interrupt);
     let mut batch = Vec::new();
     loop {
-        if api.follows_distance() {
-            run.set_concurrency(api.concurrency());
+        if let Some(limit) = api.limit_for_distance() {
+            run.set_concurrency(limit);
         }
         let now = began.elapsed();
         let events: Vec<Event> = run

@@ -196,6 +196,41 @@ async fn an_upgrade_after_the_plan_stops_the_uninstall() {
 }
 
 #[tokio::test]
+async fn an_edit_of_the_record_after_the_plan_survives_its_marking() {
+    let scene = installed(Helm::V4, &[SETTINGS]);
+    let uninstall = Uninstall::of(&scene).await;
+    scene
+        .admin()
+        .patch(RECORD, "metadata: {labels: {team: shop}}")
+        .unwrap();
+
+    uninstall.begin().await.unwrap();
+
+    assert_eq!(status(&scene, Helm::V4), "uninstalling");
+    assert_eq!(scene.get(RECORD)["metadata"]["labels"]["team"], "shop");
+}
+
+#[tokio::test]
+async fn a_record_that_a_finalizer_holds_is_not_called_removed() {
+    let scene = installed(Helm::V4, &[SETTINGS]);
+    scene
+        .admin()
+        .patch(RECORD, "metadata: {finalizers: [example.com/backup]}")
+        .unwrap();
+    let mut uninstall = Uninstall::of(&scene).await;
+    uninstall.settings.deadline = Instant::now();
+
+    let error = uninstall.finish().await.unwrap_err();
+
+    assert!(matches!(error, Error::Lingering(_)), "{error}");
+    scene
+        .admin()
+        .patch(RECORD, "metadata: {finalizers: null}")
+        .unwrap();
+    uninstall.finish().await.unwrap();
+}
+
+#[tokio::test]
 async fn a_failed_upgrade_counts_with_the_deployed_revision_and_its_history_can_be_kept() {
     let scene = installed(Helm::V3, &[SETTINGS]);
     scene.write_chart(&[

@@ -5,7 +5,6 @@ use std::time::Duration;
 use derig_model::names::Address;
 use derig_model::names::kinds::Kind;
 use futures::StreamExt;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::api::gone::is_definition_gone;
@@ -74,7 +73,7 @@ impl Location {
     /// Deletes the object of this UID, and waits until it is gone.
     pub(super) async fn remove(&self, api: &Api, uid: &str) -> Result<(), Error> {
         match api
-            .send_with_retries::<IgnoredAny>(self.deletion(uid, false))
+            .send_with_retries::<Value>(self.deletion(uid, false))
             .await
         {
             // A conflict may be the precondition, or a webhook's refusal.
@@ -89,6 +88,8 @@ impl Location {
                 }
             }
             Err(error) => Err(error),
+            // The API server answers with the object itself for as long as that exists.
+            Ok(answer) if answer["kind"] == "Status" && self.kind.is_surely_native() => Ok(()),
             Ok(_) => self
                 .follow(api, uid, Detail::Metadata, None, |_| None::<()>)
                 .await

@@ -31,7 +31,7 @@ use tokio::time::Instant;
 pub use self::error::Error;
 pub use self::hook::HookSummary;
 use self::hook::{Hook, POST_DELETE, PRE_DELETE};
-use self::storage::{Revision, Status, Storage};
+use self::storage::{Revision, Status, Storage, Stored};
 use crate::api::{Api, Request};
 
 /// Once the objects are gone, the history is worth removing even past the deadline.
@@ -48,6 +48,8 @@ pub struct Release {
     storage: Storage,
     /// Oldest first, and never empty.
     history: Vec<Revision>,
+    /// The latest revision. `None` if it is uninstalled.
+    loaded: Option<Stored>,
     named: Vec<Named>,
     /// Those that have yet to run, in their order.
     hooks: Vec<Hook>,
@@ -71,10 +73,11 @@ impl Release {
             return storage.check_other_driver(api, kinds).await.map(|()| None);
         }
         let live = with_objects(&history);
-        let records = try_join_all(live.iter().map(|revision| storage.read(api, revision))).await?;
+        let mut records =
+            try_join_all(live.iter().map(|revision| storage.read(api, revision))).await?;
 
         let mut named = Vec::new();
-        for (revision, record) in live.iter().zip(&records) {
+        for (revision, Stored { record, .. }) in live.iter().zip(&records) {
             let source = format!(
                 "the manifest of {}, revision {}",
                 storage.release(),
@@ -90,7 +93,7 @@ impl Release {
         }
 
         let (hooks, crds) = match (live.last(), records.last()) {
-            (Some(latest), Some(record)) => {
+            (Some(latest), Some(Stored { record, .. })) => {
                 // Helm stores `uninstalling` as it starts the first hook. It runs them all again after a failure, since
                 // one may need an earlier one that a delete policy has removed.
                 let has_begun = latest.status == Status::Uninstalling
@@ -111,8 +114,9 @@ impl Release {
             hooks,
             hook_objects: records
                 .iter()
-                .flat_map(|record| hook::addresses(record, kinds, namespace))
+                .flat_map(|stored| hook::addresses(&stored.record, kinds, namespace))
                 .collect(),
+            loaded: records.pop(),
             crds,
         }))
     }
@@ -195,6 +199,7 @@ impl Release {
             .mark(
                 api,
                 self.latest(),
+                self.loaded.clone(),
                 Status::Uninstalling,
                 ran_hooks.then_some(PRE_DELETE),
             )
@@ -222,14 +227,14 @@ impl Release {
                 .filter(|revision| revision.status == Status::Deployed)
             {
                 self.storage
-                    .mark(api, revision, Status::Superseded, None)
+                    .mark(api, revision, None, Status::Superseded, None)
                     .await?;
             }
         }
         // Marked before a purge too, so that a purge cut short does not run the hooks again.
         if (settings.keep_history || ran_hooks) && latest.status != Status::Uninstalled {
             self.storage
-                .mark(api, latest, Status::Uninstalled, None)
+                .mark(api, latest, None, Status::Uninstalled, None)
                 .await?;
         }
         if settings.keep_history {

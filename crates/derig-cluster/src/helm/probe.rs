@@ -47,30 +47,30 @@ impl Release {
             Status::Uninstalled => false,
             status => revision == self.latest() || keep_history && status == Status::Deployed,
         };
-        if is_marked
-            && let Ok(request) = self
-                .storage
-                .status_update(api, revision, Status::Uninstalling, None)
-                .await
-            && let Some(error) = denial(api, request.query("dryRun", "All")).await
-        {
-            return Err(format!(
+        let update = async {
+            let stored = match &self.loaded {
+                _ if !is_marked => return None,
+                Some(loaded) if revision == self.latest() => loaded.clone(),
+                _ => self.storage.read(api, revision).await.ok()?,
+            };
+            let update = (self.storage).status_update(revision, stored, Status::Uninstalling, None);
+            denial(api, update.query("dryRun", "All")).await
+        };
+        let deletion = async {
+            if keep_history {
+                return None;
+            }
+            let location = self.storage.location(revision);
+            denial(api, location.deletion(&revision.uid, true)).await
+        };
+        match tokio::join!(update, deletion) {
+            (Some(error), _) => Err(format!(
                 "the release's history cannot be updated: {}",
                 error.without_values()
-            ));
+            )),
+            (_, Some(error)) => Err(format!("the release's history cannot be deleted: {error}")),
+            (None, None) => Ok(()),
         }
-        if !keep_history
-            && let Some(error) = denial(
-                api,
-                self.storage
-                    .location(revision)
-                    .deletion(&revision.uid, true),
-            )
-            .await
-        {
-            return Err(format!("the release's history cannot be deleted: {error}"));
-        }
-        Ok(())
     }
 
     async fn probe_hook(&self, api: &Api, hook: &Hook) -> Result<(), String> {

@@ -20,6 +20,7 @@ const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 const SUCCEEDED: &str = "Succeeded";
 
 /// Kept whole, so that fields which derig does not know survive an update. It holds the release's values.
+#[derive(Clone)]
 pub(super) struct Record(Value);
 
 impl Record {

@@ -18,7 +18,7 @@ use super::record::Record;
 use crate::api::{self, Api, Request};
 
 const LONGEST_NAME: usize = 53;
-const UPDATE_ATTEMPTS: usize = 3;
+const MOST_CONFLICTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
@@ -60,6 +60,13 @@ pub(super) struct Revision {
     pub number: u64,
     pub uid: String,
     pub status: Status,
+}
+
+/// A revision's Secret or ConfigMap at one resource version, and what it holds.
+#[derive(Clone)]
+pub(super) struct Stored {
+    object: Value,
+    pub record: Record,
 }
 
 pub(super) struct Storage {
@@ -183,29 +190,27 @@ impl Storage {
         }
     }
 
-    pub(super) async fn read(&self, api: &Api, revision: &Revision) -> Result<Record, Error> {
-        Ok(self.fetch(api, revision).await?.1)
-    }
-
-    /// `succeeded` is the event whose hooks have just run.
+    /// `earlier` saves reading the revision, unless it has changed since. `succeeded` is the event
+    /// whose hooks have just run.
     pub(super) async fn mark(
         &self,
         api: &Api,
         revision: &Revision,
+        mut earlier: Option<Stored>,
         status: Status,
         succeeded: Option<&str>,
     ) -> Result<(), Error> {
-        let mut attempt = 1;
+        let mut conflicts = 0;
         loop {
-            match api
-                .send_with_retries::<IgnoredAny>(
-                    self.status_update(api, revision, status, succeeded).await?,
-                )
-                .await
-            {
+            let stored = match earlier.take() {
+                Some(stored) => stored,
+                None => self.read(api, revision).await?,
+            };
+            let update = self.status_update(revision, stored, status, succeeded);
+            match api.send_with_retries::<IgnoredAny>(update).await {
                 Ok(_) => return Ok(()),
-                Err(error) if error.code() == Some(409) && attempt < UPDATE_ATTEMPTS => {
-                    attempt += 1
+                Err(error) if error.code() == Some(409) && conflicts < MOST_CONFLICTS => {
+                    conflicts += 1
                 }
                 Err(error) => {
                     let action = format!("mark {} as {}", self.address(revision), status.label());
@@ -219,14 +224,16 @@ impl Storage {
     }
 
     /// The request that changes a revision's status. It is a PUT, since that is the verb that Helm's users are granted.
-    pub(super) async fn status_update(
+    pub(super) fn status_update(
         &self,
-        api: &Api,
         revision: &Revision,
+        Stored {
+            mut object,
+            mut record,
+        }: Stored,
         status: Status,
         succeeded: Option<&str>,
-    ) -> Result<Request, Error> {
-        let (mut object, mut record) = self.fetch(api, revision).await?;
+    ) -> Request {
         let now = jiff::Timestamp::now();
         record.set_status(status, now);
         if let Some(event) = succeeded {
@@ -241,7 +248,7 @@ impl Storage {
         .into();
         object["metadata"]["labels"]["status"] = status.label().into();
         object["metadata"]["labels"]["modifiedAt"] = now.as_second().to_string().into();
-        Ok(Request::put(self.location(revision).path(), object).metadata_only())
+        Request::put(self.location(revision).path(), object).metadata_only()
     }
 
     /// The latest goes last, so that what a kill leaves is never mistaken for an older, live release.
@@ -264,7 +271,7 @@ impl Storage {
         Ok(())
     }
 
-    async fn fetch(&self, api: &Api, revision: &Revision) -> Result<(Value, Record), Error> {
+    pub(super) async fn read(&self, api: &Api, revision: &Revision) -> Result<Stored, Error> {
         let location = self.location(revision);
         let object = location
             .find(api, Request::get)
@@ -282,13 +289,11 @@ impl Storage {
             }
             Some(data) => Record::decode(data.as_bytes()),
         };
-        Ok((
-            object,
-            record.map_err(|problem| Error::Record {
-                record: location.address.into(),
-                problem,
-            })?,
-        ))
+        let record = record.map_err(|problem| Error::Record {
+            record: location.address.into(),
+            problem,
+        })?;
+        Ok(Stored { object, record })
     }
 
     fn prefix(&self) -> String {

@@ -1,5 +1,6 @@
 //! From the arguments to a plan of a live cluster.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use derig_cluster::api::{Api, connect};
@@ -17,6 +18,7 @@ use derig_model::names::builtin::{NAMESPACE, NAMESPACE_FINALIZER};
 use derig_model::names::kinds::Kinds;
 use derig_model::objects::snapshot::Detail;
 use derig_model::rules;
+use futures::future::join_all;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
@@ -225,9 +227,6 @@ pub async fn live(
         rule_documents,
         identity,
     } = select(cli, written, target, args, deadline).await?;
-    for (release, summary) in releases.iter().zip(&mut request.releases) {
-        summary.obstacles = release.probe(&api, args.no_hooks, args.keep_history).await;
-    }
     if let Some(external) = &mut request.external {
         external.fence_obstacle = fence::obstacle(&api, &kinds).await.map_err(|error| {
             let problem = format!("cannot tell whether a fence can be set: {error}");
@@ -235,8 +234,7 @@ pub async fn live(
         })?;
     }
     request.reads_everything = matches!(cli.command, Command::Dump(_));
-    let whole = request.clone();
-    let (planner, mut plan) = planning::plan(&api, kinds, request).await?;
+    let (planner, mut plan) = probe_and_plan(&api, kinds, &mut request, &releases, args).await?;
     if let Some((saved, identity)) = cli.saved.as_ref().zip(identity) {
         saved::check_plan(saved, &identity, &planner, &mut plan)?;
     }
@@ -251,9 +249,41 @@ pub async fn live(
         plan,
         releases,
         question,
-        whole,
+        whole: request,
         rule_documents,
     })
+}
+
+/// Adds the releases' obstacles to the request, and plans it. Usually there are none, so a plan is
+/// begun while they are looked for.
+async fn probe_and_plan(
+    api: &Api,
+    kinds: Kinds,
+    request: &mut Request,
+    releases: &[Arc<Release>],
+    args: &PlanningArgs,
+) -> Result<(Planner, Plan), planning::Error> {
+    let probes =
+        (releases.iter()).map(|release| release.probe(api, args.no_hooks, args.keep_history));
+    let obstacles = {
+        let mut probing = pin!(join_all(probes));
+        let mut planning = pin!(planning::plan(api, kinds.clone(), request.clone()));
+        tokio::select! {
+            biased;
+            obstacles = &mut probing => {
+                if obstacles.iter().all(Vec::is_empty) {
+                    return planning.await;
+                }
+                obstacles
+            }
+            // A run relies on its plan being fresh, which this one would not be.
+            _ = &mut planning => probing.await,
+        }
+    };
+    for (summary, obstacles) in request.releases.iter_mut().zip(obstacles) {
+        summary.obstacles = obstacles;
+    }
+    planning::plan(api, kinds, request.clone()).await
 }
 
 fn summary(

@@ -92,7 +92,7 @@ pub fn interruption() -> impl Future<Output = ()> {
 /// As under `nohup`. Asking the system itself takes unsafe code, but a child inherits an ignored
 /// signal, and so survives it.
 #[cfg(unix)]
-fn ignores_hangup() -> bool {
+pub fn ignores_hangup() -> bool {
     static IS_IGNORED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         std::process::Command::new("/bin/sh")
             .args(["-c", "kill -s HUP $$"])

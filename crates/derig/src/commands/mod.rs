@@ -28,8 +28,12 @@ use crate::exit::{Failure, Status};
 
 pub async fn run(cli: &Cli) -> Result<Status, Failure> {
     if cli.command.target().is_some() {
-        // Parsed in the background, while files are read and the connection is made.
+        // In the background, while files are read and the connection is made.
         std::thread::spawn(Catalogue::builtin);
+    }
+    #[cfg(unix)]
+    if matches!(cli.command, Command::Delete(_)) {
+        std::thread::spawn(consent::ignores_hangup);
     }
     match &cli.command {
         Command::Delete(args) => delete::delete(cli, args).await,

@@ -136,7 +136,7 @@ impl Inquiry {
         let reads = if self.snapshot.offline {
             Vec::new()
         } else {
-            reads::wanted(context)
+            reads::wanted(context).0
         };
         if !reads.is_empty() {
             return Next::Read(reads);

@@ -180,15 +180,7 @@ impl<'a> Cluster<'a> {
             labels: &listing.labels,
             annotations: &listing.annotations,
         });
-        [
-            Some(Marks {
-                labels: &object.labels,
-                annotations: &object.annotations,
-            }),
-            listed,
-        ]
-        .into_iter()
-        .flatten()
+        [Marks::of(object)].into_iter().chain(listed)
     }
 
     pub fn keep_marker(&self, id: Id) -> Option<String> {

@@ -126,7 +126,7 @@ impl Planner {
         let (reads, skimming) = if self.snapshot.offline {
             Default::default()
         } else {
-            reads::wanted_with_skimming(context)
+            reads::wanted(context)
         };
         let attempt = |next, skippable| {
             Ok(Attempt {

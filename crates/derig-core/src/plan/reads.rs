@@ -70,12 +70,8 @@ struct WantedReads<'a> {
     listed_everywhere: HashSet<GroupKind>,
 }
 
-pub(crate) fn wanted(context: Context) -> Vec<Read> {
-    wanted_with_skimming(context).0
-}
-
-/// The same, with the lists of which only some objects need be kept.
-pub(crate) fn wanted_with_skimming(context: Context) -> (Vec<Read>, Skimming) {
+/// Also gives the lists of which only some objects need be kept.
+pub(crate) fn wanted(context: Context) -> (Vec<Read>, Skimming) {
     let Context { cluster, scope } = context;
     let named = cluster
         .request
@@ -136,8 +132,9 @@ pub(crate) fn wanted_with_skimming(context: Context) -> (Vec<Read>, Skimming) {
             reads.inventory(entry);
         }
         reads.jobs_of_new_pods();
-        reads.bodies();
-        skimming = reads.custom_kinds();
+        let products = reads.products_with_clean_up();
+        reads.bodies(&products);
+        skimming = reads.custom_kinds(&products);
     }
     (widest(&reads.wanted), skimming)
 }

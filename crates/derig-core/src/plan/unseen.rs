@@ -121,7 +121,7 @@ fn beyond_the_dump(context: Context, graph: &Graph) -> Vec<String> {
         namespace,
         name,
         ..
-    } in reads::wanted(context)
+    } in reads::wanted(context).0
     {
         match name {
             Some(name) => {

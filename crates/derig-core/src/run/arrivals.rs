@@ -48,10 +48,7 @@ impl Run {
     /// Whether the object only adds work. Any other may forbid a write that is already due.
     pub(super) fn may_join_later(&self, object: &Object) -> bool {
         let request = &self.planner.request;
-        let marks = Marks {
-            labels: &object.labels,
-            annotations: &object.annotations,
-        };
+        let marks = Marks::of(object);
         object.kind().is_any(&[POD, JOB])
             && self.snapshot().at(&object.address).is_none()
             && request.external.is_none()

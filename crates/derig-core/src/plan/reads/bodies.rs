@@ -19,6 +19,10 @@ use crate::scope::Context;
 /// Beyond this many objects, one list is cheaper than a get for each.
 const MOST_GETS: usize = 4;
 
+/// By API domain, the products whose members have a finalizer, and for each whether one of those
+/// seems to wait for the objects that name it.
+pub(super) type ProductsWithCleanUp<'a> = BTreeMap<Vec<&'a str>, bool>;
+
 impl<'a> WantedReads<'a> {
     /// Jobs are not watched, so a Pod may be the first sign that a clean-up has started one.
     pub(super) fn jobs_of_new_pods(&mut self) {
@@ -39,12 +43,10 @@ impl<'a> WantedReads<'a> {
         }
     }
 
-    /// The products whose members have a finalizer, and for each whether one of those seems to wait
-    /// for the objects that name it.
-    pub(super) fn products_with_clean_up(&self) -> BTreeMap<Vec<&'a str>, bool> {
+    pub(super) fn products_with_clean_up(&self) -> ProductsWithCleanUp<'a> {
         let Context { cluster, scope } = self.context;
         let is_custom = |id: &Id| !cluster.object(*id).kind().is_builtin();
-        let mut products: BTreeMap<Vec<&str>, bool> = BTreeMap::new();
+        let mut products = ProductsWithCleanUp::new();
         for id in scope
             .ids()
             .filter(is_custom)
@@ -59,9 +61,8 @@ impl<'a> WantedReads<'a> {
 
     /// The objects without finalizers that could name a member of their own product, and so hold
     /// it.
-    fn possible_holders(&self) -> Vec<Id> {
+    fn possible_holders(&self, products: &ProductsWithCleanUp) -> Vec<Id> {
         let Context { cluster, scope } = self.context;
-        let products = self.products_with_clean_up();
         let mut found = Vec::new();
         for kind in cluster
             .snapshot
@@ -83,9 +84,10 @@ impl<'a> WantedReads<'a> {
     }
 
     /// Asks for the objects whose spec says what they need, destroy or put back.
-    pub(super) fn bodies(&mut self) {
+    pub(super) fn bodies(&mut self, products: &ProductsWithCleanUp) {
         let mut nearer = BTreeSet::new();
-        let needed = self.needed_bodies(&mut nearer);
+        let mut needed = self.needed_bodies(&mut nearer);
+        needed.extend(self.possible_holders(products));
         self.want_bodies(needed);
         self.want_nearer(nearer);
     }
@@ -127,7 +129,6 @@ impl<'a> WantedReads<'a> {
                 .map(|reference| reference.needed)
                 .filter(is_custom)
         });
-        needed.extend(self.possible_holders());
         let taken = || scope.ids().chain(self.collateral.iter().copied());
         needed.extend(taken().filter(|&id| is_inspected(cluster.object(id).kind())));
         let taken: HashSet<Id> = taken().collect();

@@ -8,6 +8,7 @@ use derig_model::objects::snapshot::Detail::Metadata;
 use derig_model::objects::snapshot::{NameHash, Read, Skimming};
 
 use super::WantedReads;
+use super::bodies::ProductsWithCleanUp;
 use crate::inspect::admission::called_services;
 use crate::inspect::names::api_domain;
 use crate::inspect::references::each_possible_name;
@@ -15,7 +16,7 @@ use crate::inspect::references::each_possible_name;
 impl WantedReads<'_> {
     /// Asks for each custom kind across the cluster, since its objects could name the target, and
     /// says which lists may be skimmed. Call it last, when it is known which kinds are needed whole.
-    pub(super) fn custom_kinds(&mut self) -> Skimming {
+    pub(super) fn custom_kinds(&mut self, products: &ProductsWithCleanUp) -> Skimming {
         let kinds: Vec<&GroupKind> = (self.kinds())
             .filter(|kind| kind.namespaced && !kind.id.is_builtin())
             .map(|kind| &kind.id)
@@ -25,7 +26,6 @@ impl WantedReads<'_> {
         let has_skimmed = kinds.iter().any(|kind| snapshot.has_skimmed(kind));
         let names = has_skimmed.then(|| self.mentioned_names());
         let described = self.described_kinds();
-        let products = self.products_with_clean_up();
         let converted = self.converted_by_the_target();
         let mut skimmed = BTreeSet::new();
         for kind in kinds {

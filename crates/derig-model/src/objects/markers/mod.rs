@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Object;
 use crate::names::{Address, GroupKind};
 
 const HELM_POLICY: &str = "helm.sh/resource-policy";
@@ -98,6 +99,13 @@ pub fn is_marker(annotation_key: &str) -> bool {
 }
 
 impl<'a> Marks<'a> {
+    pub fn of(object: &'a Object) -> Self {
+        Self {
+            labels: &object.labels,
+            annotations: &object.annotations,
+        }
+    }
+
     /// The marker that asks for the object to be kept, such as `helm.sh/resource-policy: keep`.
     pub fn keep(&self) -> Option<String> {
         let marker = KEEP_MARKERS.iter().find(|marker| self.has(marker))?;

@@ -53,7 +53,7 @@ impl Agenda {
     ) -> (BTreeSet<Id>, Excerpt) {
         let mut excerpt = Excerpt::default();
         let mut chosen = BTreeSet::new();
-        for id in terminating_contents(pass, view) {
+        for id in ids_in_terminating_namespaces(pass, view) {
             excerpt.add_with_needs(view, &id);
             excerpt.add_with_users(view, &id, ALL);
             chosen.insert(id);
@@ -106,7 +106,7 @@ impl Agenda {
     }
 }
 
-fn terminating_contents(pass: &Pass, view: &View) -> Vec<Id> {
+fn ids_in_terminating_namespaces(pass: &Pass, view: &View) -> Vec<Id> {
     let mut ids = Vec::new();
     for namespace in pass
         .cache

@@ -19,7 +19,7 @@ use super::context::unavailable;
 use super::marks::Marker;
 use super::mismatches::Mismatches;
 use super::rule::Rule;
-use super::strip::offer_strip;
+use super::strip::{RuleKind, offer_strip};
 use super::terminating::TerminatingNamespaces;
 use super::{Context, Pass, cascade, waits, webhook};
 use crate::rules::enforcement::{marked_kinds, named_kinds};
@@ -140,7 +140,12 @@ fn reconcile_rule(pass: &mut Pass, rule: &Rule, found: Found, mismatches: &mut M
     let kinds = pass.context.kinds();
     let is_active = rule.active(pass).is_some();
     let current = kinds_to_mark(rule, kinds);
-    let stripped = offer_strip(pass, object, &rule.recorded - &current);
+    let stripped = offer_strip(
+        pass,
+        object,
+        RuleKind::Dependency,
+        &rule.recorded - &current,
+    );
     let keeps_finalizer =
         object.alive() || stripped.is_err() || matches!(webhook, Err(Unready::Pending));
     let finalizer = pass.set_rule_finalizer(object, keeps_finalizer);

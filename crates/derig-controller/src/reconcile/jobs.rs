@@ -25,6 +25,9 @@ const CONFLICT_WINDOW: Duration = Duration::from_secs(10);
 /// A new rule may call for a mark on every object, and a job that only waits for its turn takes memory.
 const MOST_ACQUIRING: usize = 256;
 
+/// The step of a clean-up that sets or removes the rule's finalizer.
+pub const MARK: &str = "mark";
+
 /// What a job is about. Each string is a UID, except the namespace in `Release`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {

@@ -7,42 +7,64 @@ use derig_cluster::api::{Request, path};
 use derig_cluster::enforce::hold;
 use derig_cluster::enforce::live::Served;
 use derig_model::names::GroupKind;
+use derig_model::names::kinds::Kind;
 use derig_model::objects::Object;
 use derig_model::objects::snapshot::Detail;
+use derig_model::rules::cleanup::FINALIZER;
 use derig_model::rules::holds::Mark;
 
-use super::jobs::{Done, Key, Outcome};
+use super::jobs::{Done, Key, MARK, Outcome};
 use super::{Context, Pass, RECHECK};
 use crate::rules::status::Unready;
+
+#[derive(Clone, Copy)]
+pub enum RuleKind {
+    /// Its marks are a finalizer and a label.
+    Dependency,
+    /// Its mark is a finalizer. The records stay, and free the objects of an API that returns.
+    Cleanup,
+}
 
 pub fn offer_strip(
     pass: &mut Pass,
     rule: &Object,
+    rule_kind: RuleKind,
     former: BTreeSet<GroupKind>,
 ) -> Result<(), Unready> {
     if former.is_empty() {
         return Ok(());
     }
-    let places_one = |key: &Key| matches!(key, Key::Acquire(_, all) if all.iter().any(|mark| mark.rule() == rule.name()));
+    let places_one = |key: &Key| match (rule_kind, key) {
+        (RuleKind::Dependency, Key::Acquire(_, marks)) => {
+            marks.iter().any(|mark| mark.rule() == rule.name())
+        }
+        (RuleKind::Cleanup, Key::Cleanup(MARK, name, _)) => name == rule.name(),
+        _ => false,
+    };
     if pass.jobs.is_running(places_one) {
         return Err(Unready::Pending);
     }
     let context = pass.context.clone();
     let object = rule.clone();
     let input = (former.clone(), rule.generation);
-    let job = || async move { strip(&context, &object, &former).await };
+    let job = || async move { strip(&context, &object, rule_kind, &former).await };
     pass.jobs
         .offer(Key::Strip(rule.uid.clone()), input, job)
         .or("MarkFailed")
 }
 
-async fn strip(context: &Context, rule: &Object, former: &BTreeSet<GroupKind>) -> Outcome {
+async fn strip(
+    context: &Context,
+    rule: &Object,
+    rule_kind: RuleKind,
+    former: &BTreeSet<GroupKind>,
+) -> Outcome {
     let served = Served::discover(&context.api)
         .await
         .map_err(|error| error.to_string())?;
     let mut outcome = Ok(Done::For(RECHECK));
     for id in former {
-        match strip_kind(context, rule, &served, id).await {
+        match strip_kind(context, rule, rule_kind, &served, id).await {
             Ok(objects) => {
                 tracing::info!(rule = rule.name(), kind = %id, objects, "removed a rule's marks")
             }
@@ -56,6 +78,7 @@ async fn strip(context: &Context, rule: &Object, former: &BTreeSet<GroupKind>) -
 async fn strip_kind(
     context: &Context,
     rule: &Object,
+    rule_kind: RuleKind,
     served: &Served,
     id: &GroupKind,
 ) -> Result<usize, String> {
@@ -77,9 +100,31 @@ async fn strip_kind(
         if latest.is_none_or(|latest| latest.generation != rule.generation) {
             return Err(format!("{} has changed meanwhile", rule.address));
         }
-        let is_own = |mark: &Mark| mark.rule() == rule.name();
-        let stripped = hold::strip(&context.api, kind, &page.objects, is_own).await;
+        let stripped = match rule_kind {
+            RuleKind::Dependency => {
+                let is_own = |mark: &Mark| mark.rule() == rule.name();
+                hold::strip(&context.api, kind, &page.objects, is_own).await
+            }
+            RuleKind::Cleanup => remove_finalizer(context, rule, kind, &page.objects).await,
+        };
         changed = changed.and_then(|before| Ok(before + stripped?));
     }
     changed
+}
+
+/// Removes a CleanupRule's finalizer, and gives the number of objects changed.
+async fn remove_finalizer(
+    context: &Context,
+    rule: &Object,
+    kind: &Kind,
+    objects: &[Object],
+) -> Result<usize, String> {
+    let finalizer = format!("{FINALIZER}{}", rule.name());
+    // After an edit, its record still says when a deleted object may go.
+    let marked: Vec<&Object> = (objects.iter())
+        .filter(|object| object.has_finalizer(&finalizer) && (object.alive() || rule.terminating()))
+        .collect();
+    let release = |object| hold::set_finalizer(&context.api, kind, object, &finalizer, false);
+    hold::release_each(&marked, release).await?;
+    Ok(marked.len())
 }

@@ -3,26 +3,20 @@
 
 use std::collections::BTreeSet;
 
-use derig_cluster::enforce::live;
-use derig_model::names::GroupKind;
-use derig_model::names::served_kinds::ServedKinds;
 use derig_model::objects::Object;
-use derig_model::objects::snapshot::{Detail, Read};
 use derig_model::rules::DependencyRule;
+use derig_model::rules::cleanup::CleanupRule;
 use derig_model::rules::cleanup::record::{self, Record};
 use derig_model::rules::cleanup::values::Findable;
-use derig_model::rules::cleanup::{CleanupRule, FINALIZER};
 use derig_model::rules::uses::lies_in;
-use futures::future::join_all;
 
 use super::{Cleanups, Parsed, can_read_values, outgoing, store};
 use crate::names::RULE_FINALIZER;
-use crate::reconcile::jobs::{Done, Key, Outcome};
-use crate::reconcile::{Context, Pass, RECHECK};
+use crate::reconcile::jobs::{Done, Key, MARK, Outcome};
+use crate::reconcile::strip::{RuleKind, offer_strip};
+use crate::reconcile::{Context, Pass};
 use crate::rules::permissions;
 use crate::rules::status::{Status, Unready};
-
-const MARK: &str = "mark";
 
 pub fn read(object: &Object) -> Result<CleanupRule, Unready> {
     let invalid = |problem| Unready::Because("Invalid", problem);
@@ -51,7 +45,7 @@ pub fn reconcile(
         // An edit that makes the rule invalid must not release what the rule was holding.
         Err(_) => recorded.clone(),
     };
-    let released = offer_strip(pass, object, &recorded - &current);
+    let released = offer_strip(pass, object, RuleKind::Cleanup, &recorded - &current);
     let may_go = object.terminating() && released.is_ok();
     let mut marked = if released.is_ok() {
         &recorded & &current
@@ -200,26 +194,6 @@ fn reconcile_object(
         .or("MarkFailed")
 }
 
-/// Removes the rule's finalizer from the kinds that it no longer names. Their records stay.
-fn offer_strip(pass: &mut Pass, rule: &Object, former: BTreeSet<GroupKind>) -> Result<(), Unready> {
-    if former.is_empty() {
-        return Ok(());
-    }
-    if pass
-        .jobs
-        .is_running(|key| matches!(key, Key::Cleanup(MARK, name, _) if name == rule.name()))
-    {
-        return Err(Unready::Pending);
-    }
-    let context = pass.context.clone();
-    let object = rule.clone();
-    let input = (former.clone(), rule.generation);
-    let job = || async move { strip(&context, &object, &former).await };
-    pass.jobs
-        .offer(Key::Strip(rule.uid.clone()), input, job)
-        .or("MarkFailed")
-}
-
 async fn create(context: &Context, record: &Record, object: &Object) -> Outcome {
     // The cache may still show an object whose clean-up has finished and whose record is gone.
     let is_cleaned_up =
@@ -228,39 +202,4 @@ async fn create(context: &Context, record: &Record, object: &Object) -> Outcome 
         store::create(context, record).await?;
     }
     Ok(Done::Again)
-}
-
-async fn strip(context: &Context, rule: &Object, former: &BTreeSet<GroupKind>) -> Outcome {
-    let finalizer = format!("{FINALIZER}{}", rule.name());
-    for id in former {
-        // An API that has been removed must not keep a rule for ever. If it returns, the records free its objects.
-        let read = Read::list(id, None, Detail::Metadata);
-        let objects = live::list_any(
-            &context.api,
-            context.kinds(),
-            &read,
-            &ServedKinds::default(),
-        )
-        .await;
-        let mut objects = objects.map_err(|problem| format!("{id} cannot be listed: {problem}"))?;
-        // After an edit, its record still says when a deleted object may go.
-        objects.retain(|object| object.alive() || rule.terminating());
-        // These finalizers may belong to a new rule of the same name, or to an edit that was
-        // reverted.
-        if context
-            .latest(rule)
-            .await?
-            .is_none_or(|latest| latest.generation != rule.generation)
-        {
-            return Err(format!("{} has changed meanwhile", rule.address));
-        }
-        let results = join_all(
-            objects
-                .iter()
-                .map(|object| context.set_finalizer(object, &finalizer, false)),
-        )
-        .await;
-        results.into_iter().collect::<Result<(), String>>()?;
-    }
-    Ok(Done::For(RECHECK))
 }

@@ -1,7 +1,7 @@
 //! An Open Service Broker that is strict about its requests, and faulty on demand.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::ServerConfig;
 
-use super::webhook::tls_for;
+use super::https::{accept, read_head, tls_for};
 use crate::Scene;
 use crate::scene::must;
 
@@ -149,19 +149,14 @@ impl Broker {
     fn accept(&self, connection: TcpStream, tls: Option<Arc<ServerConfig>>) -> Result<()> {
         connection.set_nonblocking(false)?;
         match tls {
-            Some(tls) => {
-                self.serve_connection(StreamOwned::new(ServerConnection::new(tls)?, connection))
-            }
+            Some(tls) => self.serve_connection(accept(&tls, connection)?),
             None => self.serve_connection(connection),
         }
     }
 
     fn serve_connection(&self, stream: impl Read + Write) -> Result<()> {
         let mut reader = BufReader::new(stream);
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            anyhow::ensure!(reader.read_line(&mut head)? > 0, "the client has gone");
-        }
+        let head = read_head(&mut reader)?;
         let reply = self.state().answer(head);
         if reply == Self::SILENCE {
             reader.read_to_end(&mut Vec::new())?;

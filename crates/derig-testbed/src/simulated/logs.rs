@@ -1,16 +1,16 @@
 //! The kubelet's side of `kubectl logs`, for logs that a test writes.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use anyhow::{Context, Result};
+use rustls::ServerConfig;
 use serde_json::json;
 
-use super::webhook::tls_for;
+use super::https::{accept, read_head, tls_for};
 use crate::Scene;
 use crate::cluster::Cluster;
 use crate::cluster::kubelet::NODE;
@@ -62,14 +62,8 @@ impl Logs {
     }
 
     fn answer(&self, connection: TcpStream) -> Result<()> {
-        let mut reader = BufReader::new(StreamOwned::new(
-            ServerConnection::new(self.tls.clone())?,
-            connection,
-        ));
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            ensure!(reader.read_line(&mut head)? > 0, "the client has gone");
-        }
+        let mut reader = BufReader::new(accept(&self.tls, connection)?);
+        let head = read_head(&mut reader)?;
         let body = self.tail(head.split(' ').nth(1).unwrap_or_default())?;
         let stream = reader.get_mut();
         write!(

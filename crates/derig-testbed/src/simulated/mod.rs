@@ -4,6 +4,7 @@ mod aggregated;
 mod broker;
 mod cloud;
 mod controller;
+mod https;
 mod ledger;
 mod logs;
 mod operator;

@@ -1,6 +1,6 @@
 //! An admission webhook behind a Service.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
@@ -9,11 +9,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::pki_types::PrivateKeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::ServerConfig;
 use serde_json::{Value, json};
 
-use crate::cluster::pki::cryptography;
+use super::https::{accept, read_head, tls_for};
 use crate::scene::must;
 use crate::scene::names::Name;
 use crate::{Client, Cluster, Scene};
@@ -191,7 +190,7 @@ impl Endpoint {
             .context("no Pod runs")?;
         connection.set_nonblocking(false)?;
         connection.set_read_timeout(Some(Duration::from_secs(5)))?;
-        let mut stream = StreamOwned::new(ServerConnection::new(self.tls.clone())?, connection);
+        let mut stream = accept(&self.tls, connection)?;
 
         let mut review = read_json_body(&mut stream)?;
         let objection = (self.webhook.objection)(&self.admin)?;
@@ -216,23 +215,12 @@ impl Endpoint {
 
 fn read_json_body(stream: impl Read) -> Result<Value> {
     let mut reader = BufReader::new(stream);
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") && reader.read_until(b'\n', &mut head)? > 0 {}
+    let head = read_head(&mut reader)?;
     let mut headers = [httparse::EMPTY_HEADER; 32];
-    httparse::Request::new(&mut headers).parse(&head)?;
+    httparse::Request::new(&mut headers).parse(head.as_bytes())?;
     let length = headers
         .iter()
         .find(|header| header.name.eq_ignore_ascii_case("content-length"));
     let length = str::from_utf8(length.context("the request has no length")?.value)?.parse()?;
     Ok(serde_json::from_reader(reader.take(length))?)
-}
-
-pub(super) fn tls_for(cluster: &Cluster, host: &str) -> Result<Arc<ServerConfig>> {
-    let identity = cluster.authority.server(host)?;
-    let key = PrivateKeyDer::Pkcs8(identity.key.serialize_der().into());
-    let config = ServerConfig::builder_with_provider(cryptography())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![identity.certificate.der().clone()], key)?;
-    Ok(Arc::new(config))
 }

@@ -2,20 +2,20 @@
 
 mod store;
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use anyhow::Result;
+use rustls::ServerConfig;
 use serde_json::{Value, json};
 use store::{Filter, Store};
 use ureq::http::Request;
 
-use super::webhook::tls_for;
+use super::https::{accept, read_head, tls_for};
 use crate::scene::must;
 use crate::{Client, Scene, wait};
 
@@ -164,14 +164,8 @@ impl Backend {
 
     fn serve_connection(&self, connection: TcpStream) -> Result<()> {
         connection.set_nonblocking(false)?;
-        let mut reader = BufReader::new(StreamOwned::new(
-            ServerConnection::new(self.tls.clone())?,
-            connection,
-        ));
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            ensure!(reader.read_line(&mut head)? > 0, "the client has gone");
-        }
+        let mut reader = BufReader::new(accept(&self.tls, connection)?);
+        let head = read_head(&mut reader)?;
         let mut words = head.split(' ');
         let method = words.next().unwrap_or_default();
         self.answer(method, words.next().unwrap_or_default(), reader.get_mut())?;

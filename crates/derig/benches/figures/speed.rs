@@ -12,9 +12,9 @@ use crate::support::{
     requests,
 };
 
-/// From afar the delay steadies the times, so fewer rounds do.
-const NEAR_ROUNDS: usize = 7;
-const FAR_ROUNDS: usize = 3;
+/// Times that are mostly the processor's vary much more than those that are mostly waits.
+const MANY_ROUNDS: usize = 17;
+const FEW_ROUNDS: usize = 3;
 
 struct Case {
     title: &'static str,
@@ -23,6 +23,7 @@ struct Case {
     target: &'static str,
     /// `helm …`, or else kubectl's arguments.
     usual: &'static str,
+    near_rounds: usize,
 }
 
 const CASES: &[Case] = &[
@@ -31,24 +32,28 @@ const CASES: &[Case] = &[
         set_up: manifest,
         target: "-f bulk.yaml",
         usual: "delete -f bulk.yaml --wait=false",
+        near_rounds: MANY_ROUNDS,
     },
     Case {
         title: "Helm release of 1,000",
         set_up: release,
         target: "--helm-release bulk",
         usual: "helm uninstall bulk",
+        near_rounds: MANY_ROUNDS,
     },
     Case {
         title: "One owner of 600",
         set_up: owner,
         target: "configmap root",
         usual: "delete configmap root --cascade=foreground",
+        near_rounds: MANY_ROUNDS,
     },
     Case {
         title: "Namespace of 200 with finalizers",
         set_up: namespace,
         target: "namespace $ns-bulk",
         usual: "delete namespace $ns-bulk",
+        near_rounds: FEW_ROUNDS,
     },
 ];
 
@@ -66,9 +71,13 @@ fn settings(names: &[String]) -> impl Iterator<Item = String> {
 
 fn manifest(scene: &Scene) -> Vec<Vec<String>> {
     let names = numbered("ConfigMap settings", 1000);
-    scene.start_manifest();
-    scene.apply(&settings(&names).collect::<String>());
-    scene.save_manifest("bulk.yaml");
+    if scene.path("bulk.yaml").exists() {
+        create(scene, settings(&names));
+    } else {
+        scene.start_manifest();
+        scene.apply(&settings(&names).collect::<String>());
+        scene.save_manifest("bulk.yaml");
+    }
     vec![names]
 }
 
@@ -146,10 +155,11 @@ enum Tool {
 
 /// The seconds and the requests of one teardown.
 fn run(scene: &Scene, distance: Option<&Distance>, case: &Case, tool: Tool) -> (f64, u64) {
+    // Counted this early, since that leaves the API server much garbage to collect.
+    let before = requests(scene);
     let waves = (case.set_up)(scene);
     // The controllers are still taking the new objects in.
     sleep(Duration::from_secs(2));
-    let before = requests(scene);
     let user = distance.map_or(AS_USER, |_| AS_DISTANT_USER);
     let running = match (tool, case.usual.strip_prefix("helm ")) {
         (Tool::Floor, _) => None,
@@ -178,25 +188,36 @@ fn run(scene: &Scene, distance: Option<&Distance>, case: &Case, tool: Tool) -> (
     (seconds, made)
 }
 
-/// The median seconds of each tool, with its requests. The tools take turns.
-fn medians(
+/// For each tool, the seconds and the requests of each round. Each round begins with another tool.
+fn take_turns(
     scene: &Scene,
     distance: Option<&Distance>,
     case: &Case,
     tools: &[Tool],
-) -> Vec<(f64, u64)> {
-    let round = |_| -> Vec<(f64, u64)> {
-        tools
-            .iter()
-            .map(|&tool| run(scene, distance, case, tool))
-            .collect()
-    };
-    let count = distance.map_or(NEAR_ROUNDS, |_| FAR_ROUNDS);
-    let rounds: Vec<_> = (0..count).map(round).collect();
-    let median = |tool: usize| quantile(rounds.iter().map(|round| round[tool].0).collect(), 0.5);
-    (0..tools.len())
-        .map(|tool| (median(tool), rounds[0][tool].1))
-        .collect()
+) -> Vec<Vec<(f64, u64)>> {
+    let mut runs = vec![Vec::new(); tools.len()];
+    for round in 0..distance.map_or(case.near_rounds, |_| FEW_ROUNDS) {
+        for tool in (0..tools.len()).map(|turn| (round + turn) % tools.len()) {
+            runs[tool].push(run(scene, distance, case, tools[tool]));
+        }
+    }
+    runs
+}
+
+/// The median seconds, and the first run's requests.
+fn cost(runs: &[(f64, u64)]) -> String {
+    let seconds = quantile(runs.iter().map(|run| run.0).collect(), 0.5);
+    format!("{seconds:.2} s ({})", runs[0].1)
+}
+
+/// The median and the quartiles of the rounds' ratios. A machine's speed changes less within a
+/// round than between rounds.
+fn ratio(runs: &[(f64, u64)], floor: &[(f64, u64)]) -> String {
+    let ratios: Vec<f64> = (runs.iter().zip(floor))
+        .map(|(run, floor)| run.0 / floor.0)
+        .collect();
+    let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(ratios.clone(), share));
+    format!("{median:.2} ({low:.2} to {high:.2})")
 }
 
 fn table(is_far: bool) -> String {
@@ -212,19 +233,19 @@ fn table(is_far: bool) -> String {
     }
     table += &format!("\n|{}\n", "---|".repeat(3 + tools.len()));
     for case in CASES {
-        let times = medians(&scene, distance.as_ref(), case, &tools);
+        let runs = take_turns(&scene, distance.as_ref(), case, &tools);
         let usual = run(&scene, distance.as_ref(), case, Tool::Usual);
-        let cell = |(seconds, requests): (f64, u64)| format!("{seconds:.2} s ({requests})");
-        let share = |tool: usize| format!("{:.2}", times[tool].0 / times[0].0);
         let mut cells = vec![
             case.title.to_owned(),
-            cell(times[0]),
-            cell(times[1]),
-            share(1),
-            cell(usual),
+            cost(&runs[0]),
+            cost(&runs[1]),
+            ratio(&runs[1], &runs[0]),
+            cost(&[usual]),
         ];
-        cells.extend(is_far.then(|| share(2)));
-        table += &format!("| {} |\n", cells.join(" | "));
+        cells.extend(is_far.then(|| ratio(&runs[2], &runs[0])));
+        let row = format!("| {} |\n", cells.join(" | "));
+        eprint!("{row}");
+        table += &row;
     }
     table
 }

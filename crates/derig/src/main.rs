@@ -8,7 +8,9 @@ mod render;
 
 use std::process::ExitCode;
 
-use self::args::Cli;
+use tokio::runtime::{Builder, Runtime};
+
+use self::args::{Cli, Command};
 
 /// A large plan is millions of small allocations, on which the system's allocator slows down as
 /// they add up.
@@ -21,7 +23,7 @@ fn main() -> ExitCode {
     }
     let cli = Cli::read();
     render::configure(&cli);
-    let runtime = tokio::runtime::Runtime::new().expect("the system lets a process start threads");
+    let runtime = runtime_for(&cli.command);
     let ended = commands::saved::load(cli)
         .and_then(|cli| runtime.block_on(commands::run(&cli)))
         .and_then(|status| render::check_printed().map(|()| status));
@@ -29,7 +31,18 @@ fn main() -> ExitCode {
         render::print_error(&failure.message);
         failure.status
     });
-    // A prompt or a credential plugin may still be waiting for a person.
-    runtime.shutdown_background();
+    // A prompt, a credential plugin or a diagnosis may still be running on another thread.
+    std::mem::forget(runtime);
     ExitCode::from(status as u8)
+}
+
+fn runtime_for(command: &Command) -> Runtime {
+    // A deletion is thousands of small requests. Passing each between threads adds a sixth to its
+    // processor time.
+    let mut builder = match command {
+        Command::Delete(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    let runtime = builder.enable_all().build();
+    runtime.expect("the system lets a process start threads")
 }

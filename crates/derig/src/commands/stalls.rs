@@ -10,7 +10,9 @@ use derig_core::explain::{Cause, Diagnosis, Finding, Options};
 use derig_core::run::{Event, STALL};
 use derig_core::target::request::Request;
 use derig_model::objects::object_ref::ObjectRef;
-use tokio::task::JoinSet;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 
 use super::why;
@@ -79,7 +81,7 @@ impl Stalls {
     }
 }
 
-/// On a task of its own, since a large diagnosis would hold up the run.
+/// On a thread of its own, since a large diagnosis would hold up the run.
 async fn diagnose(api: &Api, request: &Request, options: &Options) -> Diagnosis {
     let api = api.clone();
     let request = request.clone();
@@ -87,10 +89,15 @@ async fn diagnose(api: &Api, request: &Request, options: &Options) -> Diagnosis 
         during_run: true,
         ..options.clone()
     };
-    let mut task = JoinSet::new();
-    task.spawn(async move { why::diagnose_briefly(&api, &request, options).await });
-    let found = task.join_next().await.and_then(Result::ok);
-    found.flatten().unwrap_or_default()
+    let (mut sender, found) = oneshot::channel();
+    let diagnosing = async move {
+        tokio::select! {
+            diagnosis = why::diagnose_briefly(&api, &request, options) => drop(sender.send(diagnosis)),
+            () = sender.closed() => {}
+        }
+    };
+    spawn_blocking(|| Handle::current().block_on(diagnosing));
+    found.await.ok().flatten().unwrap_or_default()
 }
 
 /// What makes a finding new. Counts and times in what the object reports do not.

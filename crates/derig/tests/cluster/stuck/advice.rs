@@ -38,6 +38,17 @@ fn inventory(scene: &Scene) -> BTreeMap<String, Value> {
     objects
 }
 
+/// Whether this object of the inventory is a terminating Namespace, or is in one.
+fn namespace_is_terminating(inventory: &BTreeMap<String, Value>, name: &str) -> bool {
+    let namespace = name.strip_prefix("Namespace ").or_else(|| {
+        let (_, place) = name.split_once(' ')?;
+        Some(place.split_once('/')?.0)
+    });
+    namespace
+        .and_then(|namespace| inventory.get(&format!("Namespace {namespace}")))
+        .is_some_and(|state| state[2].is_string())
+}
+
 /// Runs a command in a shell. derig's question is answered, and an editor saves nothing.
 fn paste(scene: &Scene, command: &str) -> Outcome {
     let asks = command.starts_with("derig fix") || command.starts_with("derig delete");
@@ -104,15 +115,15 @@ fn follow(scene: &Scene, target: &str, cause: &str) -> String {
             || finding.to_string().contains(name)
             || command.contains(&name.replace(' ', "/").to_lowercase())
     };
-    // A Namespace that was only waiting for its contents is meant to go.
-    let was_waiting =
-        |name: &str, state: &Value| name.starts_with("Namespace ") && state[2].is_string();
-    for (name, state) in before
-        .iter()
-        .filter(|(name, state)| !was_waiting(name, state))
-    {
+    for (name, state) in &before {
+        // The namespace controller deletes these at its own pace. Only their finalizers can be harmed.
+        let is_unharmed = if namespace_is_terminating(&before, name) {
+            state[1].is_null() || after.get(name).is_some_and(|now| now[1] == state[1])
+        } else {
+            after.get(name) == Some(state)
+        };
         assert!(
-            after.get(name) == Some(state) || is_named(name),
+            is_unharmed || is_named(name),
             "`{command}` has changed {name}, which {finding} does not name"
         );
     }

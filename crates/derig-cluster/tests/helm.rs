@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use derig_cluster::api::connect::{Connection, Options, connect};
 use derig_cluster::helm::{Error, Release, Settings};
-use derig_testbed::{Helm, Scene};
+use derig_testbed::{Helm, Scene, Webhook};
 use tokio::time::Instant;
 
 const SETTINGS: &str = "ConfigMap settings: {}";
@@ -284,6 +284,26 @@ async fn what_the_caller_may_not_do_is_found_beforehand() {
     );
     assert!(
         denials[1].contains("history cannot be updated"),
+        "{denials:?}"
+    );
+}
+
+/// Alone, since the webhook sees every Secret.
+#[tokio::test]
+async fn a_denial_is_found_though_the_record_has_changed_since_it_was_loaded() {
+    let scene = Scene::alone();
+    scene.write_chart(&[SETTINGS]);
+    scene.helm(Helm::V4, "install store chart").exits(0);
+    let uninstall = Uninstall::of(&scene).await;
+    let label = "metadata: {labels: {backed-up: today}}";
+    scene.admin().patch(RECORD, label).unwrap();
+    scene.apply("Deployment gate: {}");
+    scene.serve(Webhook::on_update("Deployment gate", RECORD).denying("not today"));
+
+    let denials = uninstall.denials().await;
+
+    assert!(
+        denials.len() == 1 && denials[0].contains("history cannot be updated"),
         "{denials:?}"
     );
 }

@@ -6,6 +6,7 @@ use futures::future::join_all;
 use serde::de::IgnoredAny;
 
 use super::Release;
+use super::follow::Location;
 use super::hook::{BEFORE_CREATION, Existing, Hook, ON_FAILURE, ON_SUCCESS, POST_DELETE};
 use super::run::{CONFLICT, DESTRUCTIVE, creation, existing};
 use super::storage::{Revision, Status};
@@ -48,13 +49,12 @@ impl Release {
             status => revision == self.latest() || keep_history && status == Status::Deployed,
         };
         let update = async {
-            let stored = match &self.loaded {
-                _ if !is_marked => return None,
-                Some(loaded) if revision == self.latest() => loaded.clone(),
-                _ => self.storage.read(api, revision).await.ok()?,
-            };
-            let update = (self.storage).status_update(revision, stored, Status::Uninstalling, None);
-            denial(api, update.query("dryRun", "All")).await
+            if !is_marked {
+                return None;
+            }
+            let loaded = self.loaded.clone().filter(|_| revision == self.latest());
+            let error = self.storage.dry_run_mark(api, revision, loaded).await;
+            error.filter(is_denial)
         };
         let deletion = async {
             if keep_history {
@@ -87,22 +87,15 @@ impl Release {
             ("list", is_watched),
             ("watch", is_watched),
         ];
-        for (verb, _) in verbs.into_iter().filter(|&(_, is_needed)| is_needed) {
-            let name = (verb != "create").then_some(location.address.name.as_str());
-            if !api
-                .may(
-                    verb,
-                    &location.kind,
-                    location.address.namespace.as_deref(),
-                    name,
-                )
-                .await
-            {
-                return Err(format!(
-                    "needs permission to {verb} {}",
-                    location.kind.plural
-                ));
-            }
+        let Location { kind, address } = &location;
+        let needed = verbs.into_iter().filter(|&(_, is_needed)| is_needed);
+        let reviews = needed.map(|(verb, _)| async move {
+            let name = (verb != "create").then_some(address.name.as_str());
+            let is_allowed = api.may(verb, kind, address.namespace.as_deref(), name);
+            (!is_allowed.await).then_some(verb)
+        });
+        if let Some(verb) = join_all(reviews).await.into_iter().flatten().next() {
+            return Err(format!("needs permission to {verb} {}", kind.plural));
         }
         // An object of the release's own may be gone by the time of a post-delete hook.
         let is_later = hook.summary.event == POST_DELETE;
@@ -144,8 +137,13 @@ impl Release {
 
 async fn denial(api: &Api, dry_run: Request) -> Option<Error> {
     let error = api.send_with_retries::<IgnoredAny>(dry_run).await.err()?;
-    let is_webhooks = error.to_string().starts_with("admission webhook ");
-    let is_denial = is_webhooks || matches!(error.code(), Some(400 | 403 | 422));
+    Some(error).filter(is_denial)
+}
+
+fn is_denial(error: &Error) -> bool {
+    let message = error.to_string();
+    let is_webhooks = message.starts_with("admission webhook ");
     // A webhook with side effects turns down every dry run, which says nothing about the real request.
-    (is_denial && !error.to_string().contains("does not support dry run")).then_some(error)
+    (is_webhooks || matches!(error.code(), Some(400 | 403 | 422)))
+        && !message.contains("does not support dry run")
 }

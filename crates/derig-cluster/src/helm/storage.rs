@@ -196,35 +196,59 @@ impl Storage {
         &self,
         api: &Api,
         revision: &Revision,
-        mut earlier: Option<Stored>,
+        earlier: Option<Stored>,
         status: Status,
         succeeded: Option<&str>,
     ) -> Result<(), Error> {
+        let update = |stored| self.status_update(revision, stored, status, succeeded);
+        let answer = self.update(api, revision, earlier, update).await?;
+        answer.map_err(|error| Error::Request {
+            action: format!("mark {} as {}", self.address(revision), status.label()),
+            error: error.without_values(),
+        })
+    }
+
+    /// The server's objection to a dry run of [`mark`](Self::mark), if it has one.
+    pub(super) async fn dry_run_mark(
+        &self,
+        api: &Api,
+        revision: &Revision,
+        earlier: Option<Stored>,
+    ) -> Option<api::Error> {
+        let update = |stored| {
+            self.status_update(revision, stored, Status::Uninstalling, None)
+                .query("dryRun", "All")
+        };
+        let answer = self.update(api, revision, earlier, update).await.ok()?;
+        answer.err()
+    }
+
+    /// Sends an update, and after a conflict makes it again from a new copy. The outer error is
+    /// that of reading the copy.
+    async fn update(
+        &self,
+        api: &Api,
+        revision: &Revision,
+        mut earlier: Option<Stored>,
+        request: impl Fn(Stored) -> Request,
+    ) -> Result<Result<(), api::Error>, Error> {
         let mut conflicts = 0;
         loop {
             let stored = match earlier.take() {
                 Some(stored) => stored,
                 None => self.read(api, revision).await?,
             };
-            let update = self.status_update(revision, stored, status, succeeded);
-            match api.send_with_retries::<IgnoredAny>(update).await {
-                Ok(_) => return Ok(()),
+            match api.send_with_retries::<IgnoredAny>(request(stored)).await {
                 Err(error) if error.code() == Some(409) && conflicts < MOST_CONFLICTS => {
                     conflicts += 1
                 }
-                Err(error) => {
-                    let action = format!("mark {} as {}", self.address(revision), status.label());
-                    return Err(Error::Request {
-                        action,
-                        error: error.without_values(),
-                    });
-                }
+                answer => return Ok(answer.map(drop)),
             }
         }
     }
 
     /// The request that changes a revision's status. It is a PUT, since that is the verb that Helm's users are granted.
-    pub(super) fn status_update(
+    fn status_update(
         &self,
         revision: &Revision,
         Stored {

@@ -117,7 +117,30 @@ pub async fn plan(
     kinds: Kinds,
     plan_request: PlanRequest,
 ) -> Result<(Planner, Plan), Error> {
+    plan_from(api, Snapshot::new(kinds), plan_request).await
+}
+
+/// The reads with which a plan of this request begins. No obstacle changes them, so a caller can
+/// look for obstacles meanwhile.
+pub async fn first_reads(
+    api: &Api,
+    kinds: Kinds,
+    plan_request: PlanRequest,
+) -> Result<Snapshot, Error> {
     let mut planner = Planner::new(Snapshot::new(kinds), plan_request);
+    if let Next::Read(wanted) = planner.advance()? {
+        read_into(api, &mut planner.snapshot, wanted).await?;
+    }
+    Ok(planner.snapshot)
+}
+
+/// Like [`plan`], without repeating the reads that the snapshot holds.
+pub async fn plan_from(
+    api: &Api,
+    snapshot: Snapshot,
+    plan_request: PlanRequest,
+) -> Result<(Planner, Plan), Error> {
+    let mut planner = Planner::new(snapshot, plan_request);
     loop {
         match planner.advance()? {
             Next::Plan(plan) => {

@@ -1,6 +1,5 @@
 //! From the arguments to a plan of a live cluster.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use derig_cluster::api::{Api, connect};
@@ -234,7 +233,16 @@ pub async fn live(
         })?;
     }
     request.reads_everything = matches!(cli.command, Command::Dump(_));
-    let (planner, mut plan) = probe_and_plan(&api, kinds, &mut request, &releases, args).await?;
+    let probes =
+        (releases.iter()).map(|release| release.probe(&api, args.no_hooks, args.keep_history));
+    let (snapshot, obstacles) = tokio::join!(
+        planning::first_reads(&api, kinds, request.clone()),
+        join_all(probes)
+    );
+    for (summary, obstacles) in request.releases.iter_mut().zip(obstacles) {
+        summary.obstacles = obstacles;
+    }
+    let (planner, mut plan) = planning::plan_from(&api, snapshot?, request.clone()).await?;
     if let Some((saved, identity)) = cli.saved.as_ref().zip(identity) {
         saved::check_plan(saved, &identity, &planner, &mut plan)?;
     }
@@ -252,38 +260,6 @@ pub async fn live(
         whole: request,
         rule_documents,
     })
-}
-
-/// Adds the releases' obstacles to the request, and plans it. Usually there are none, so a plan is
-/// begun while they are looked for.
-async fn probe_and_plan(
-    api: &Api,
-    kinds: Kinds,
-    request: &mut Request,
-    releases: &[Arc<Release>],
-    args: &PlanningArgs,
-) -> Result<(Planner, Plan), planning::Error> {
-    let probes =
-        (releases.iter()).map(|release| release.probe(api, args.no_hooks, args.keep_history));
-    let obstacles = {
-        let mut probing = pin!(join_all(probes));
-        let mut planning = pin!(planning::plan(api, kinds.clone(), request.clone()));
-        tokio::select! {
-            biased;
-            obstacles = &mut probing => {
-                if obstacles.iter().all(Vec::is_empty) {
-                    return planning.await;
-                }
-                obstacles
-            }
-            // A run relies on its plan being fresh, which this one would not be.
-            _ = &mut planning => probing.await,
-        }
-    };
-    for (summary, obstacles) in request.releases.iter_mut().zip(obstacles) {
-        summary.obstacles = obstacles;
-    }
-    planning::plan(api, kinds, request.clone()).await
 }
 
 fn summary(

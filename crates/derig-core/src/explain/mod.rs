@@ -136,7 +136,7 @@ impl Inquiry {
         let reads = if self.snapshot.offline {
             Vec::new()
         } else {
-            reads::wanted(context).0
+            reads::wanted(context).reads
         };
         if !reads.is_empty() {
             return Next::Read(reads);

@@ -16,6 +16,7 @@ use std::collections::HashSet;
 
 use derig_model::objects::snapshot::{Read, Skimming, Snapshot};
 
+use self::reads::Wanted;
 use self::report::Report;
 use crate::inspect::Cluster;
 use crate::order::edges::Needs;
@@ -123,8 +124,8 @@ impl Planner {
         let is_running = self.history.first_new.is_some();
         let may_probe = !is_running && !self.snapshot.offline;
 
-        let (reads, skimming) = if self.snapshot.offline {
-            Default::default()
+        let Wanted { reads, skimming } = if self.snapshot.offline {
+            Wanted::default()
         } else {
             reads::wanted(context)
         };

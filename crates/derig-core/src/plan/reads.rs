@@ -70,8 +70,14 @@ struct WantedReads<'a> {
     listed_everywhere: HashSet<GroupKind>,
 }
 
-/// Also gives the lists of which only some objects need be kept.
-pub(crate) fn wanted(context: Context) -> (Vec<Read>, Skimming) {
+#[derive(Default)]
+pub(crate) struct Wanted {
+    pub reads: Vec<Read>,
+    /// The lists of which a plan needs only some objects.
+    pub skimming: Skimming,
+}
+
+pub(crate) fn wanted(context: Context) -> Wanted {
     let Context { cluster, scope } = context;
     let named = cluster
         .request
@@ -119,8 +125,8 @@ pub(crate) fn wanted(context: Context) -> (Vec<Read>, Skimming) {
         reads.everywhere(&[CRD], Metadata);
     }
     reads.external();
-    let mut skimming = Skimming::default();
-    if !reads.target.is_empty() {
+    let has_target = !reads.target.is_empty();
+    if has_target {
         reads.target_and_neighbours();
         reads.requested();
         reads.controllers();
@@ -132,11 +138,17 @@ pub(crate) fn wanted(context: Context) -> (Vec<Read>, Skimming) {
             reads.inventory(entry);
         }
         reads.jobs_of_new_pods();
+    }
+    let mut skimming = Skimming::default();
+    if has_target || cluster.request.external.is_some() {
         let products = reads.products_with_clean_up();
         reads.bodies(&products);
         skimming = reads.custom_kinds(&products);
     }
-    (widest(&reads.wanted), skimming)
+    Wanted {
+        reads: widest(&reads.wanted),
+        skimming,
+    }
 }
 
 impl<'a> WantedReads<'a> {

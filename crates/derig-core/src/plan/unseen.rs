@@ -121,7 +121,7 @@ fn beyond_the_dump(context: Context, graph: &Graph) -> Vec<String> {
         namespace,
         name,
         ..
-    } in reads::wanted(context).0
+    } in reads::wanted(context).reads
     {
         match name {
             Some(name) => {

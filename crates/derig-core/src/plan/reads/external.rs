@@ -29,6 +29,5 @@ impl WantedReads<'_> {
         // A watch reports a new object without its body.
         let newcomers = (chosen_by_body.iter()).flat_map(|kind| cluster.snapshot.of_kind(kind));
         self.want_bodies(newcomers.collect());
-        self.bodies(&self.products_with_clean_up());
     }
 }

@@ -32,7 +32,7 @@ pub async fn run(cli: &Cli) -> Result<Status, Failure> {
         std::thread::spawn(Catalogue::builtin);
     }
     #[cfg(unix)]
-    if matches!(cli.command, Command::Delete(_)) {
+    if matches!(&cli.command, Command::Delete(args) if !args.dry_run) {
         std::thread::spawn(consent::ignores_hangup);
     }
     match &cli.command {

@@ -123,7 +123,7 @@ mod tests {
 
     fn limit(in_flight: &InFlight) -> usize {
         let slots = in_flight.slots.available_permits();
-        assert_eq!(in_flight.limit_for_distance().unwrap_or(32), slots);
+        assert_eq!(in_flight.limit_for_distance(), Some(slots));
         slots
     }
 
@@ -161,6 +161,7 @@ mod tests {
     async fn a_fixed_limit_stays() {
         let in_flight = InFlight::new(32);
         answer(&in_flight, 10, 55).await;
-        assert_eq!(limit(&in_flight), 32);
+        assert_eq!(in_flight.slots.available_permits(), 32);
+        assert_eq!(in_flight.limit_for_distance(), None);
     }
 }

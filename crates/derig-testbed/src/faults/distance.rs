@@ -17,14 +17,19 @@ use crate::scene::must;
 pub struct Distance(Forwarder);
 
 impl Scene {
+    /// Where a proxy finds the API server.
+    #[track_caller]
+    pub fn server_address(&self) -> SocketAddr {
+        must(self.cluster.url().trim_start_matches("https://").parse())
+    }
+
     /// Starts a proxy that adds `round_trip` to every exchange, and writes the kubeconfig `to`, with
     /// which the user of the kubeconfig `from` goes through it.
     #[track_caller]
     pub fn distance(&self, (from, to): (&str, &str), round_trip: Duration) -> Distance {
-        let server: SocketAddr = must(self.cluster.url().trim_start_matches("https://").parse());
         let route = Route {
             round_trip,
-            ..Route::to(server)
+            ..Route::to(self.server_address())
         };
         let distance = Distance(Forwarder::start("127.0.0.1:0", move || Some(route)));
         let mut kubeconfig: Value = must(serde_json::from_slice(&must(fs::read(self.path(from)))));

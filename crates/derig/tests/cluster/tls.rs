@@ -1,6 +1,5 @@
 //! TLS to the real API server: old certificates, cut connections, and credentials that end during a run.
 
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -26,11 +25,6 @@ fn log_in(scene: &Scene, server: Option<&Forwarder>, user: Value) {
     scene.write("user.kubeconfig", &kubeconfig.to_string());
 }
 
-fn api_server(scene: &Scene) -> SocketAddr {
-    let url = scene.kubeconfig()["clusters"][0]["cluster"]["server"].take();
-    url.as_str().unwrap()["https://".len()..].parse().unwrap()
-}
-
 fn plugin(scene: &Scene, script: &str) -> Value {
     scene.write("plugin.sh", script);
     json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["plugin.sh"], "interactiveMode": "Never"}})
@@ -39,7 +33,7 @@ fn plugin(scene: &Scene, script: &str) -> Value {
 /// Deletes an operator with its Bucket, through cut connections. While derig waits for the
 /// clean-up, `end_credentials` runs, and then every connection is cut.
 fn delete_through_faults(scene: &Scene, user: Value, name: &str, end_credentials: impl FnOnce()) {
-    let to = api_server(scene);
+    let to = scene.server_address();
     let cuts = Arc::new(Mutex::new(Vec::new()));
     let pending = cuts.clone();
     let network = Forwarder::start("127.0.0.1:0", move || {
@@ -98,7 +92,7 @@ fn a_client_certificate_may_be_of_version_1_and_must_fit_its_key() {
 fn the_first_connections_may_be_cut() {
     let scene = Scene::new();
     scene.apply("ConfigMap notes: {}");
-    let to = api_server(&scene);
+    let to = scene.server_address();
     // Of the three first requests, two are discovery's. So one of those is cut.
     let mut routes = [None, None].into_iter();
     let route = move || routes.next().unwrap_or(Some(Route::to(to)));

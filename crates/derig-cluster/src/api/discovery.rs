@@ -25,8 +25,11 @@ async fn groups(api: &Api, root: &str) -> Result<Vec<APIGroupDiscovery>, Error> 
         #[serde(default)]
         items: Vec<APIGroupDiscovery>,
     }
-    let request = Request::get(root).accept(ACCEPT_AGGREGATED_DISCOVERY_V2);
-    // This is the first request. Retry a busy server, but fail soon on a wrong address.
+    // This is the first request, and under HTTP/2 it would not learn why a server rejects its certificate.
+    let request = Request::get(root)
+        .accept(ACCEPT_AGGREGATED_DISCOVERY_V2)
+        .on_own_connection();
+    // Retry a busy server, but fail soon on a wrong address.
     let began = Instant::now();
     let answer: Answer = match api.send(request.clone()).await {
         Err(error @ Error::Status { .. }) if error.is_transient() => {

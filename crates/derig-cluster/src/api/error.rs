@@ -169,6 +169,18 @@ pub(crate) fn cause(error: &(dyn StdError + 'static)) -> String {
     }
 }
 
+/// Whether HTTP/2 guarantees that the server has not acted on the request, so that even a write can
+/// be sent again. An API server closes connections when it stops, and with `--goaway-chance`.
+pub(super) fn was_not_processed(error: &(dyn StdError + 'static)) -> bool {
+    match error.downcast_ref::<h2::Error>() {
+        Some(error) => {
+            let is_closing = error.is_go_away() && error.reason() == Some(h2::Reason::NO_ERROR);
+            error.is_remote() && (is_closing || error.reason() == Some(h2::Reason::REFUSED_STREAM))
+        }
+        None => error.source().is_some_and(was_not_processed),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,8 +11,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// The server takes about this long over its quickest answers. The rest is the network's.
 const QUICKEST_WORK: Duration = Duration::from_millis(5);
-/// Each request in flight has a connection of its own.
-const MOST_GROWTH: f64 = 4.0;
+/// Keeps the default limit within the 100 requests that one HTTP/2 connection carries.
+const MOST_GROWTH: f64 = 3.0;
 /// The weight of one request in the mean.
 const WEIGHT: f64 = 1.0 / 32.0;
 
@@ -140,7 +140,7 @@ mod tests {
     async fn a_distant_server_gets_more_until_it_slows_down() {
         let in_flight = InFlight::new(32).following_distance();
         answer(&in_flight, 10, 55).await;
-        assert_eq!(limit(&in_flight), 128);
+        assert_eq!(limit(&in_flight), 96);
         // Half of each request's time is now spent in the server.
         answer(&in_flight, 300, 100).await;
         assert_eq!(limit(&in_flight), 64);

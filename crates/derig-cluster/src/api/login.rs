@@ -36,10 +36,6 @@ impl Login {
         self.current.read().expect("no holder panics").clone()
     }
 
-    pub fn can_renew(&self) -> bool {
-        self.renew.is_some()
-    }
-
     /// A client with newer credentials than those of the `rejected` generation, if there are any.
     pub async fn after(&self, rejected: u64) -> Option<kube::Client> {
         let renew = self.renew.clone()?;

@@ -28,6 +28,7 @@ use tokio::time::Instant;
 
 pub use self::error::Error;
 pub(crate) use self::error::cause;
+use self::error::was_not_processed;
 use self::in_flight::InFlight;
 use self::login::{Login, Renew};
 pub use self::request::{Request, path};
@@ -37,6 +38,8 @@ pub use self::watch::Change;
 /// A little over the API server's own limit, so that its explanation arrives first.
 const TIME_LIMIT: Duration = Duration::from_secs(65);
 const RETRIES: u32 = 4;
+/// Of a request that the server has not processed. A busy connection can be closed many times in a row.
+const RESENDS: u32 = 32;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
 /// A connection to one API server. Its clones share the bound on requests in flight.
@@ -231,24 +234,26 @@ impl Api {
     /// A request that is answered 401 was not carried out, so it is sent once more after a new login.
     async fn open(&self, request: Request) -> Result<Body, Error> {
         let (client, generation) = self.login.current();
-        let copy = self.login.can_renew().then(|| request.clone());
-        let error = match Self::open_with(&client, request).await {
+        let error = match Self::open_with(&client, &request).await {
             Err(error) if error.code() == Some(401) => error,
             answer => return answer,
         };
-        match (copy, self.login.after(generation).await) {
-            (Some(copy), Some(client)) => Self::open_with(&client, copy).await,
-            _ => Err(error),
+        match self.login.after(generation).await {
+            Some(client) => Self::open_with(&client, &request).await,
+            None => Err(error),
         }
     }
 
-    async fn open_with(client: &kube::Client, request: Request) -> Result<Body, Error> {
-        let request = request.into_http().map_err(Error::transport)?;
-        let (head, body) = client
-            .send(request)
-            .await
-            .map_err(Error::transport)?
-            .into_parts();
+    async fn open_with(client: &kube::Client, request: &Request) -> Result<Body, Error> {
+        let mut resends = 0;
+        let response = loop {
+            let request = request.to_http().map_err(Error::transport)?;
+            match client.send(request).await {
+                Err(error) if was_not_processed(&error) && resends < RESENDS => resends += 1,
+                response => break response.map_err(Error::transport)?,
+            }
+        };
+        let (head, body) = response.into_parts();
         if head.status.is_success() {
             return Ok(body);
         }

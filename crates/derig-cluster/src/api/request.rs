@@ -18,7 +18,12 @@ pub struct Request {
     accept: &'static str,
     content_type: &'static str,
     body: Option<Value>,
+    needs_own_connection: bool,
 }
+
+/// The extension of an HTTP request that may not share its connection.
+#[derive(Clone)]
+pub(super) struct OwnConnection;
 
 impl Request {
     pub fn get(path: impl Into<String>) -> Self {
@@ -29,6 +34,7 @@ impl Request {
             accept: JSON,
             content_type: JSON,
             body: None,
+            needs_own_connection: false,
         }
     }
 
@@ -120,8 +126,16 @@ impl Request {
         Self { accept, ..self }
     }
 
+    pub(super) fn on_own_connection(self) -> Self {
+        Self {
+            needs_own_connection: true,
+            ..self
+        }
+    }
+
+    /// On a shared connection, it would take up one of the few streams for as long as it lasts.
     pub(super) fn watching(self) -> Self {
-        self.query("watch", "true")
+        self.query("watch", "true").on_own_connection()
     }
 
     /// Identifies a request and its retries, for `Retry-After`.
@@ -134,8 +148,8 @@ impl Request {
         )
     }
 
-    pub(super) fn into_http(self) -> Result<http::Request<Body>, http::Error> {
-        let mut uri = self.path;
+    pub(super) fn to_http(&self) -> Result<http::Request<Body>, http::Error> {
+        let mut uri = self.path.clone();
         for (position, (key, value)) in self.query.iter().enumerate() {
             uri += &format!(
                 "{}{}={}",
@@ -144,12 +158,15 @@ impl Request {
                 encoded(value)
             );
         }
-        let head = http::Request::builder()
-            .method(self.method)
+        let mut head = http::Request::builder()
+            .method(&self.method)
             .uri(uri)
             .header(ACCEPT, self.accept)
             .header(USER_AGENT, concat!("derig/", env!("CARGO_PKG_VERSION")));
-        match self.body {
+        if self.needs_own_connection {
+            head = head.extension(OwnConnection);
+        }
+        match &self.body {
             Some(body) => head
                 .header(CONTENT_TYPE, self.content_type)
                 .body(body.to_string().into_bytes().into()),
@@ -231,7 +248,7 @@ mod tests {
             .query("watch", "1")
             .watching();
         assert_eq!(
-            request.into_http().unwrap().uri(),
+            request.to_http().unwrap().uri(),
             "/api/v1/nodes/a%3Fb%23c%2Fd?labelSelector=a%20in%20%28b%29%2Cc%3Dd%26e&watch=true"
         );
     }

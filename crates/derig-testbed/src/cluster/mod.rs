@@ -22,7 +22,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kubelet::Kubelet;
 use pki::{Authority, Identity};
 use serde_json::{Value, json};
-use servers::Servers;
+use servers::{MoreFlags, Servers};
 
 /// A real etcd, kube-apiserver and kube-controller-manager, with RBAC and ServiceAccount tokens.
 ///
@@ -38,7 +38,7 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, fetching the servers first if need be.
     pub fn start() -> Result<Arc<Self>> {
-        Self::start_with("")
+        Self::start_with(MoreFlags::default())
     }
 
     /// The same, with an etcd that tells its watchers of its progress ten times a second.
@@ -46,14 +46,25 @@ impl Cluster {
     /// Since Kubernetes 1.31 the API server asks for that as often, while a consistent read waits. The testbed's etcd
     /// is too old to be asked, and so the bookmarks of a quiet kind would stay behind for ten minutes.
     pub fn start_with_progress() -> Result<Arc<Self>> {
-        Self::start_with("--experimental-watch-progress-notify-interval=100ms")
+        Self::start_with(MoreFlags {
+            etcd: "--experimental-watch-progress-notify-interval=100ms",
+            ..MoreFlags::default()
+        })
     }
 
-    fn start_with(etcd_flags: &str) -> Result<Arc<Self>> {
+    /// The same, with an API server that closes HTTP/2 connections as often as it can be told to.
+    pub fn start_with_goaway() -> Result<Arc<Self>> {
+        Self::start_with(MoreFlags {
+            api_server: "--goaway-chance=0.02",
+            ..MoreFlags::default()
+        })
+    }
+
+    fn start_with(more: MoreFlags) -> Result<Arc<Self>> {
         platform::check_platform()?;
         isolation::enter();
         let authority = Authority::new()?;
-        let servers = Servers::start(&authority, etcd_flags)?;
+        let servers = Servers::start(&authority, more)?;
         Ok(Arc::new(Self {
             kubelet: Kubelet::start(servers.admin.clone())?,
             authority,

@@ -30,23 +30,29 @@ struct Server {
     log: PathBuf,
 }
 
+/// Flags beyond those that every cluster has.
+#[derive(Clone, Copy, Default)]
+pub struct MoreFlags {
+    pub etcd: &'static str,
+    pub api_server: &'static str,
+}
+
 impl Servers {
-    /// `more_for_etcd` are flags.
-    pub fn start(authority: &Authority, more_for_etcd: &str) -> Result<Self> {
+    pub fn start(authority: &Authority, more: MoreFlags) -> Result<Self> {
         // Another program may take a port between our choosing it and a server's binding it.
         for _ in 1..PORT_ATTEMPTS {
-            match Self::start_on(free_ports()?, authority, more_for_etcd) {
+            match Self::start_on(free_ports()?, authority, more) {
                 Err(error) if format!("{error:#}").contains("address already in use") => continue,
                 started => return started,
             }
         }
-        Self::start_on(free_ports()?, authority, more_for_etcd)
+        Self::start_on(free_ports()?, authority, more)
     }
 
     fn start_on(
         [api_port, etcd_port, peer_port]: [u16; 3],
         authority: &Authority,
-        more_for_etcd: &str,
+        more: MoreFlags,
     ) -> Result<Self> {
         let url = format!("https://127.0.0.1:{api_port}");
         let admin = Api::with_certificate(
@@ -67,7 +73,8 @@ impl Servers {
         let etcd_flags = format!(
             "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={etcd} --advertise-client-urls={etcd}
              --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}
-             {more_for_etcd}"
+             {}",
+            more.etcd
         );
         servers.spawn(Tool::Etcd, &etcd_flags)?;
 
@@ -77,7 +84,8 @@ impl Servers {
              --service-cluster-ip-range=127.64.0.0/16 --endpoint-reconciler-type=none
              --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt
              --authorization-mode=RBAC --service-account-issuer={url}
-             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key"
+             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key {}",
+            more.api_server
         );
         servers.spawn(Tool::ApiServer, &servers.api_flags)?;
         servers.wait_for("/readyz")?;
@@ -197,7 +205,7 @@ mod tests {
         let [api, etcd, _] = free_ports().unwrap();
         let ports = [api, etcd, taken.local_addr().unwrap().port()];
 
-        let error = Servers::start_on(ports, &Authority::new().unwrap(), "")
+        let error = Servers::start_on(ports, &Authority::new().unwrap(), MoreFlags::default())
             .err()
             .expect("etcd cannot start");
 

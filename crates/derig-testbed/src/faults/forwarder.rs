@@ -33,8 +33,12 @@ impl Route {
     }
 }
 
-/// Its connection, and the thread that serves it until it hangs up.
-type Client = (TcpStream, JoinHandle<()>);
+struct Client {
+    connection: TcpStream,
+    /// Serves it until it hangs up.
+    thread: JoinHandle<()>,
+    is_dead: Arc<AtomicBool>,
+}
 
 /// Stands for a Service, or for a network that cuts or delays connections. It listens until it is dropped.
 pub struct Forwarder {
@@ -59,13 +63,19 @@ impl Forwarder {
             for client in incoming.take_while(|_| !over.load(Ordering::Relaxed)) {
                 // Locked first, so that a cut takes every connection that was routed before it.
                 let mut clients = clients.lock().unwrap();
-                clients.retain(|(_, thread)| !thread.is_finished());
+                clients.retain(|client| !client.thread.is_finished());
                 if let (Some(route), Ok(copy)) = (route(), client.try_clone()) {
+                    let is_dead = Arc::<AtomicBool>::default();
+                    let flag = is_dead.clone();
                     let thread = thread::spawn(move || {
-                        _ = forward(&copy, route);
+                        _ = forward(&copy, route, &flag);
                         _ = copy.shutdown(Shutdown::Both);
                     });
-                    clients.push((client, thread));
+                    clients.push(Client {
+                        connection: client,
+                        thread,
+                        is_dead,
+                    });
                 }
             }
         });
@@ -81,12 +91,19 @@ impl Forwarder {
     #[track_caller]
     pub fn cut_all(&self) {
         let clients = std::mem::take(&mut *self.clients.lock().unwrap());
-        for (client, _) in &clients {
-            _ = client.shutdown(Shutdown::Write);
+        for client in &clients {
+            _ = client.connection.shutdown(Shutdown::Write);
         }
         must(wait::until("the clients hang up", || {
-            Ok(clients.iter().all(|(_, thread)| thread.is_finished()))
+            Ok(clients.iter().all(|client| client.thread.is_finished()))
         }));
+    }
+
+    /// From now on loses every byte of the open connections and tells nobody, as a NAT that has forgotten them does.
+    pub fn black_hole_all(&self) {
+        for client in self.clients.lock().unwrap().iter() {
+            client.is_dead.store(true, Ordering::Relaxed);
+        }
     }
 }
 
@@ -98,7 +115,7 @@ impl Drop for Forwarder {
     }
 }
 
-fn forward(client: &TcpStream, route: Route) -> io::Result<()> {
+fn forward(client: &TcpStream, route: Route, is_dead: &AtomicBool) -> io::Result<()> {
     // TCP's own handshake.
     sleep(route.round_trip);
     let server = &TcpStream::connect(route.to)?;
@@ -106,20 +123,20 @@ fn forward(client: &TcpStream, route: Route) -> io::Result<()> {
     server.set_nodelay(true)?;
     let replies = server.take(route.cut_after.unwrap_or(u64::MAX));
     thread::scope(|threads| {
-        threads.spawn(|| relay(client, server, route.round_trip / 2));
-        relay(replies, client, route.round_trip / 2);
+        threads.spawn(|| relay(client, server, route.round_trip / 2, is_dead));
+        relay(replies, client, route.round_trip / 2, is_dead);
     });
     Ok(())
 }
 
 /// Delays each chunk from its own arrival, so that delays overlap as on a wire.
-fn relay(mut from: impl Read, mut to: &TcpStream, delay: Duration) {
+fn relay(mut from: impl Read, mut to: &TcpStream, delay: Duration, is_dead: &AtomicBool) {
     let (sender, receiver) = mpsc::channel::<(Instant, Vec<u8>)>();
     thread::scope(|threads| {
         threads.spawn(move || {
             for (due, chunk) in receiver {
                 sleep(due.saturating_duration_since(Instant::now()));
-                if to.write_all(&chunk).is_err() {
+                if !is_dead.load(Ordering::Relaxed) && to.write_all(&chunk).is_err() {
                     break;
                 }
             }

@@ -73,13 +73,13 @@ pub struct Cli {
     /// List every object, where a long list would be cut short
     #[arg(long, global = true)]
     pub verbose: bool,
-    /// How many requests may be in flight at once. Unless it is given, it grows up to fourfold for a distant server
+    /// How many requests may be in flight at once. Unless it is given, it grows up to threefold for a distant server
     #[arg(long, global = true, value_name = "N", default_value_t = 32)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=65_535))]
     pub concurrency: usize,
-    /// `--concurrency` was not given, and this is not the controller, which runs near its server.
+    /// `--concurrency` was not given.
     #[arg(skip)]
-    follows_distance: bool,
+    has_default_concurrency: bool,
     #[command(flatten)]
     pub connection: ConnectionArgs,
     /// Those of the target and of planning, as a saved plan holds them.
@@ -111,9 +111,8 @@ impl Cli {
             .map_err(habits::explained)?;
         let mut cli = Self::from_arg_matches(&matches)?;
         cli.reviewed_arguments = saved::given(&matches);
-        cli.follows_distance = matches.value_source("concurrency")
-            == Some(ValueSource::DefaultValue)
-            && !matches!(cli.command, Command::Controller(_));
+        cli.has_default_concurrency =
+            matches.value_source("concurrency") == Some(ValueSource::DefaultValue);
         cli.checked()
     }
 
@@ -128,9 +127,12 @@ impl Cli {
     }
 
     pub fn connect_options(&self) -> connect::Options {
+        // It runs near its server, keeps its connections, and must not queue its webhook's requests.
+        let is_controller = matches!(self.command, Command::Controller(_));
         connect::Options {
             concurrency: self.concurrency,
-            follows_distance: self.follows_distance,
+            follows_distance: self.has_default_concurrency && !is_controller,
+            prefers_http2: !is_controller,
             ..self.connection.options()
         }
     }

@@ -46,7 +46,7 @@ fn more_requests_are_in_flight_unless_their_number_is_given() {
     let (free, given) = (most_in_flight(""), most_in_flight("--concurrency 32"));
 
     assert!(
-        (33..=128).contains(&free) && given <= 32,
+        (33..=96).contains(&free) && given <= 32,
         "{free} and {given}"
     );
 }

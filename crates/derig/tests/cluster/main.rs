@@ -17,6 +17,7 @@ mod external;
 mod habits;
 mod helm;
 mod holders;
+mod http2;
 mod installation;
 mod interruptions;
 mod keep_markers;

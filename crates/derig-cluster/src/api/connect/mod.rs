@@ -15,6 +15,7 @@ use tower::buffer::BufferLayer;
 
 pub use self::kubeconfig::is_in_pod;
 use self::kubeconfig::{Chosen, Environment};
+use self::transport::Protocol;
 use super::discovery::discover;
 use super::login::Renew;
 use super::{Api, Request};
@@ -48,6 +49,8 @@ pub struct Options {
     pub concurrency: usize,
     /// More may be in flight to a distant server, so that `concurrency` are in it at once.
     pub follows_distance: bool,
+    /// Requests may share one connection, which saves a handshake for each that is in flight.
+    pub prefers_http2: bool,
 }
 
 pub struct Connection {
@@ -130,9 +133,10 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     let server = without_userinfo(&config.cluster_url);
     let namespace = config.default_namespace.clone();
     tls::install_provider();
-    let renew = renewal(&config);
+    let protocol = Protocol::of(options);
+    let renew = renewal(&config, protocol);
     // This may block, since a credential plugin may prompt a person.
-    let built = tokio::task::spawn_blocking(|| client(config))
+    let built = tokio::task::spawn_blocking(move || client(config, protocol))
         .await
         .map_err(|_| {
             // kube panics on a plugin's token that no header can hold.
@@ -197,27 +201,27 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
 }
 
 /// `None` if the credentials are fixed, so that a new client would be rejected too.
-fn renewal(config: &kube::Config) -> Option<Renew> {
+fn renewal(config: &kube::Config, protocol: Protocol) -> Option<Renew> {
     let credentials = &config.auth_info;
     if credentials.exec.is_none() && credentials.token_file.is_none() {
         return None;
     }
     let config = config.clone();
-    Some(Arc::new(move || client(config.clone()).ok()))
+    Some(Arc::new(move || client(config.clone(), protocol).ok()))
 }
 
-fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
+fn client(mut config: kube::Config, protocol: Protocol) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
     // Read for each new client, so that a renewal gets the file's present token.
     if let Some(token) = kubeconfig::padded_token(&config.auth_info) {
         config.auth_info.token = Some(token);
     }
     let Some(authorization) = config.auth_layer()? else {
-        return Ok(transport::builder(config)?.build());
+        return Ok(transport::builder(config, protocol)?.build());
     };
     // Left in the config, a plugin would be run again, at up to seconds each. The layer refreshes its token.
     config.auth_info = kubeconfig::without_tokens(config.auth_info);
-    Ok(transport::builder(config)?
+    Ok(transport::builder(config, protocol)?
         .with_layer(&BufferLayer::new(1024))
         .with_layer(&authorization)
         .build())

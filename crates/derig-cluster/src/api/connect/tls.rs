@@ -12,8 +12,7 @@ use rustls::{SignatureAlgorithm, SignatureScheme};
 pub(super) fn install_provider() {
     let provider = CryptoProvider {
         key_provider: &Keys,
-        // Each request in flight has its own connection, and P-384, which comes first by default,
-        // costs a millisecond for each.
+        // P-384, which comes first by default, costs a millisecond for each connection.
         kx_groups: vec![X25519, SECP256R1, SECP384R1],
         ..ring()
     };

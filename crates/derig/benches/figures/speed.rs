@@ -15,6 +15,8 @@ use crate::support::{
 /// Times that are mostly the processor's vary much more than those that are mostly waits.
 const MANY_ROUNDS: usize = 17;
 const FEW_ROUNDS: usize = 3;
+/// From afar, each round takes much longer.
+const MOST_FAR_ROUNDS: usize = 9;
 
 struct Case {
     title: &'static str,
@@ -196,7 +198,7 @@ fn take_turns(
     tools: &[Tool],
 ) -> Vec<Vec<(f64, u64)>> {
     let mut runs = vec![Vec::new(); tools.len()];
-    for round in 0..distance.map_or(case.near_rounds, |_| FEW_ROUNDS) {
+    for round in 0..distance.map_or(case.near_rounds, |_| case.near_rounds.min(MOST_FAR_ROUNDS)) {
         for tool in (0..tools.len()).map(|turn| (round + turn) % tools.len()) {
             runs[tool].push(run(scene, distance, case, tools[tool]));
         }

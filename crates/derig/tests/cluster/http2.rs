@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use derig_cluster::api::connect::{Options, connect};
-use derig_cluster::api::{Api, Request};
+use derig_cluster::api::{Api, Change, Request};
 use derig_testbed::faults::{Forwarder, Route};
 use derig_testbed::{Cluster, Scene};
+use futures::StreamExt;
 use futures::future::try_join_all;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -79,12 +80,17 @@ async fn more_watches_than_a_connection_has_streams_hold_up_no_request() {
     let scene = Scene::new();
     let _network = Network::of(&scene);
     let api = api(&scene).await;
-    let list = Request::get(config_maps(&scene));
+    let secrets = scene.text("/api/v1/namespaces/$ns/secrets");
+    let watch = Request::get(&secrets).query("resourceVersion", "0");
+    let watches = (0..110).map(|_| api.watch::<IgnoredAny>(watch.clone()));
+    let watches = try_join_all(watches).await.unwrap();
 
-    let watches = (0..110).map(|_| api.watch::<IgnoredAny>(list.clone()));
-    let _open = try_join_all(watches).await.unwrap();
+    let creation = Request::post(secrets, json!({"metadata": {"name": "login"}}));
+    api.send::<IgnoredAny>(creation).await.unwrap();
 
-    api.send::<IgnoredAny>(list).await.unwrap();
+    for mut watch in watches {
+        assert!(matches!(watch.next().await, Some(Change::Applied(_))));
+    }
 }
 
 #[tokio::test]

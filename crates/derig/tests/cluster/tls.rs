@@ -89,6 +89,27 @@ fn a_client_certificate_may_be_of_version_1_and_must_fit_its_key() {
 }
 
 #[test]
+fn the_servers_certificate_is_checked_against_the_name_that_is_given() {
+    let scene = Scene::new();
+    scene.apply("ConfigMap notes: {}");
+    // The certificate is for 127.0.0.1 alone.
+    let server = format!("https://localhost:{}", scene.server_address().port());
+
+    for flags in [
+        format!("--server {server}"),
+        "--tls-server-name elsewhere.test".to_owned(),
+    ] {
+        let outcome = scene.delete(&format!("configmap notes {flags}"));
+        outcome.exits(4).mentions(&["certificate"]);
+    }
+    scene.assert_nothing_deleted();
+
+    let flags = format!("--server {server} --tls-server-name 127.0.0.1");
+    scene.delete(&format!("configmap notes {flags}")).exits(0);
+    scene.assert_gone("ConfigMap notes");
+}
+
+#[test]
 fn the_first_connections_may_be_cut() {
     let scene = Scene::new();
     scene.apply("ConfigMap notes: {}");

@@ -149,9 +149,8 @@ impl Prepared {
         api.send_with_retries::<Value>(self.request).await.map(drop)
     }
 
-    /// Sends a dry run. Gives the object as it would be, if it would still exist. The error is the
-    /// denial, or `None` if the request failed for another reason.
-    pub async fn dry_run_result(self, api: &Api) -> Result<Option<Object>, Option<Denial>> {
+    /// Sends a dry run. Gives the object as it would be, if it would still exist.
+    pub async fn dry_run_result(self, api: &Api) -> Result<Option<Object>, Reply> {
         let mut answer = api
             .send::<Value>(self.request.clone())
             .await
@@ -165,8 +164,15 @@ impl Prepared {
         match answer {
             Ok(answer) => Ok(self.object_in(&answer)),
             Err(Reply::Gone) => Ok(None),
-            Err(Reply::Denied(denial)) => Err(Some(denial)),
-            Err(_) => Err(None),
+            Err(reply) => Err(reply),
+        }
+    }
+
+    /// Sends a dry run. `None` if it passes, or fails for another reason.
+    pub async fn dry_run_denial(self, api: &Api) -> Option<Denial> {
+        match self.dry_run_result(api).await {
+            Err(Reply::Denied(denial)) => Some(denial),
+            _ => None,
         }
     }
 

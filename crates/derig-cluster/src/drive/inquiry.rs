@@ -1,7 +1,9 @@
 //! Making the reads and dry runs that an inquiry asks for.
 
-use derig_core::explain::{Diagnosis, Inquiry, Next};
-use derig_core::run::Write;
+use std::time::Duration;
+
+use derig_core::explain::{Diagnosis, Inquiry, Next, UnpagedList};
+use derig_core::run::{Reply, Write};
 use derig_core::target::history::Probe;
 use derig_model::objects::denial::Verdict;
 use derig_model::objects::snapshot::Snapshot;
@@ -9,8 +11,10 @@ use futures::future::join_all;
 
 use super::logs;
 use super::planning::{Error, read_into, served};
-use crate::api::Api;
 use crate::api::writes::Prepared;
+use crate::api::{Api, Request, path};
+
+const LIST_TIME: Duration = Duration::from_secs(5);
 
 /// Changes nothing in the cluster.
 pub async fn diagnose(api: &Api, inquiry: &mut Inquiry) -> Result<Diagnosis, Error> {
@@ -25,6 +29,12 @@ pub async fn diagnose(api: &Api, inquiry: &mut Inquiry) -> Result<Diagnosis, Err
                 let read = join_all(read).await;
                 inquiry.logs.extend(sources.into_iter().zip(read));
             }
+            Next::UnpagedLists(lists) => {
+                let answers = (lists.iter()).map(|list| lacks_cache(api, &inquiry.snapshot, list));
+                let answers = join_all(answers).await;
+                let kinds = lists.into_iter().map(|list| list.kind);
+                inquiry.lacks_cache.extend(kinds.zip(answers));
+            }
             Next::Probe(probes) => {
                 let verdicts = join_all(
                     probes
@@ -36,6 +46,15 @@ pub async fn diagnose(api: &Api, inquiry: &mut Inquiry) -> Result<Diagnosis, Err
             }
         }
     }
+}
+
+/// The refusal is the answer, so its `Retry-After` is not waited for.
+async fn lacks_cache(api: &Api, snapshot: &Snapshot, list: &UnpagedList) -> bool {
+    let mut kind = served(&snapshot.kinds, &list.kind).clone();
+    kind.versions = vec![list.version.clone()];
+    let request = Request::get(path(&kind, Some(&list.namespace), None)).metadata_list();
+    let answer = tokio::time::timeout(LIST_TIME, api.first_bytes(request, 0)).await;
+    matches!(answer, Ok(Err(error)) if error.to_string().starts_with("storage is (re)initializing"))
 }
 
 async fn dry_run(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Verdict {
@@ -60,11 +79,15 @@ async fn dry_run(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Verdict {
         }
         (Ok(_), _) => Verdict::Passed,
         // Another finalizer has gone since the read, and the dry run would have put it back.
-        (Err(Some(denial)), _) if denial.message.ends_with(" at metadata.finalizers") => {
+        (Err(Reply::Denied(denial)), _) if denial.message.ends_with(" at metadata.finalizers") => {
             Verdict::Unknown
         }
         // Another object has taken the name since the read.
-        (Err(Some(denial)), _) if denial.message.ends_with(" at metadata.uid") => Verdict::Unknown,
-        (Err(denial), _) => denial.map_or(Verdict::Unknown, Verdict::Denied),
+        (Err(Reply::Denied(denial)), _) if denial.message.ends_with(" at metadata.uid") => {
+            Verdict::Unknown
+        }
+        (Err(Reply::Denied(denial)), _) => Verdict::Denied(denial),
+        (Err(Reply::Failed { message, .. }), _) => Verdict::Failed(message),
+        (Err(_), _) => Verdict::Unknown,
     }
 }

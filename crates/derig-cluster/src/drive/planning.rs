@@ -239,11 +239,11 @@ async fn probe(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Option<Denial> 
         let object = &snapshot[id];
         let kind = served(&snapshot.kinds, snapshot[id].kind());
         match write {
-            _ if !snapshot.is_aggregated(&kind.id) => Prepared::new(kind, object, &write, true)
-                .dry_run_result(api)
-                .await
-                .err()
-                .flatten(),
+            _ if !snapshot.is_aggregated(&kind.id) => {
+                Prepared::new(kind, object, &write, true)
+                    .dry_run_denial(api)
+                    .await
+            }
             Write::Delete { .. } => {
                 review_deletion(api, kind, object.namespace(), Some(object.name())).await
             }
@@ -265,7 +265,7 @@ async fn probe(api: &Api, snapshot: &Snapshot, probe: &Probe) -> Option<Denial> 
         Probe::Retain(id, edit) => {
             let kind = served(&snapshot.kinds, snapshot[*id].kind());
             let prepared = Prepared::retain(kind, &snapshot[*id], edit, true);
-            prepared.dry_run_result(api).await.err().flatten()
+            prepared.dry_run_denial(api).await
         }
         Probe::Patch(id, name) if snapshot[*id].has_finalizer(name) => {
             dry_run(*id, Write::RemoveFinalizer(name.clone())).await

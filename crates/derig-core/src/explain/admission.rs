@@ -6,7 +6,7 @@ use derig_model::names::builtin::{ADMISSION_POLICY, CRD, MUTATING_WEBHOOKS};
 use derig_model::objects::denial::{Denial, Denier, Verdict};
 use derig_model::objects::snapshot::{Detail, Id};
 
-use super::apis::backend;
+use super::apis::{backend, may_fail_to_convert};
 use super::case::{Case, Presence};
 use super::finding::{Cause, Change, Remedy};
 use crate::inspect::admission::Webhook;
@@ -48,11 +48,8 @@ impl Attempt<'_> {
 /// Tries the DELETE of an object that the namespace controller or the garbage collector has yet to
 /// delete.
 pub fn of_deletion(case: &mut Case, id: Id) {
-    if case
-        .cluster
-        .admission
-        .may_see_deletes(case.object(id).kind())
-    {
+    let kind = case.object(id).kind();
+    if case.cluster.admission.may_see_deletes(kind) || may_fail_to_convert(case, kind) {
         examine(
             case,
             Attempt {

@@ -12,6 +12,17 @@ use super::finding::{Cause, Change, Remedy};
 use super::in_use::awaits_children;
 use crate::inspect::admission::called_services;
 
+/// A list with no limit, as the namespace controller makes of every kind before a Namespace may go.
+///
+/// Since 1.31, given a recent etcd, only the API server's cache answers one. A single object that
+/// cannot be converted, in any namespace, keeps that cache from being filled.
+#[derive(Debug)]
+pub struct UnpagedList {
+    pub kind: GroupKind,
+    pub version: String,
+    pub namespace: String,
+}
+
 /// The one served version in which all of a kind's objects are stored.
 pub fn stored_version<'a>(snapshot: &'a Snapshot, kind: &GroupKind) -> Option<&'a str> {
     let versions: Vec<&str> =
@@ -24,6 +35,14 @@ pub fn stored_version<'a>(snapshot: &'a Snapshot, kind: &GroupKind) -> Option<&'
         .iter()
         .any(|served| served == version)
         .then_some(version)
+}
+
+/// Whether the kind has a conversion webhook that no request has yet found dead.
+pub fn may_fail_to_convert(case: &Case, kind: &GroupKind) -> bool {
+    let snapshot = case.cluster.snapshot;
+    let crd = snapshot.crd_of(kind).map(|id| &snapshot[id]);
+    crd.is_some_and(|crd| crd.text("/spec/conversion/strategy") == Some("Webhook"))
+        && !case.inquiry.unconverted.contains_key(kind)
 }
 
 /// The APIServices that do not answer, each with how that is known.
@@ -186,7 +205,7 @@ fn report_conversion(case: &mut Case, object: &Address, subject: Option<Id>, kin
         _ => None,
     };
     let state = service.map_or_else(
-        || case.inquiry.unconverted[kind].clone(),
+        || case.inquiry.unconverted[kind].error.clone(),
         |service| backend(case, &service).0,
     );
     let own = subject.filter(|&id| case.object(id).kind() == kind);
@@ -240,8 +259,30 @@ fn conversion_limit(case: &Case, kind: &GroupKind, own: Option<Id>) -> &'static 
             "Its controller cannot remove a finalizer from an object that it cannot read"
         }
         Some(_) if own.is_some() => "",
+        Some(_) if case.inquiry.lacks_cache.get(kind) == Some(&true) => {
+            "That stalls the garbage collector, and every Namespace, since the API server cannot fill its cache while any such object exists"
+        }
         Some(_) => "That stalls the garbage collector, and any Namespace that holds such an object",
     }
+}
+
+/// Whether a terminating Namespace with no object of this kind still waits for it.
+fn awaits_cache(case: &mut Case, namespace: &str, kind: &GroupKind) -> bool {
+    let snapshot = case.cluster.snapshot;
+    let mut contents = snapshot.of_kind_in(kind, namespace).iter();
+    if snapshot.offline || contents.any(|&id| !snapshot[id].gone) {
+        return false;
+    }
+    let lacks_cache = case.inquiry.lacks_cache.get(kind).copied();
+    if lacks_cache.is_none() {
+        let list = UnpagedList {
+            kind: kind.clone(),
+            version: case.inquiry.unconverted[kind].version.clone(),
+            namespace: namespace.to_owned(),
+        };
+        case.unsent_lists.insert(kind.clone(), list);
+    }
+    lacks_cache == Some(true)
 }
 
 pub fn of_subject(case: &mut Case, id: Id, is_collected: bool) {
@@ -254,18 +295,19 @@ pub fn of_subject(case: &mut Case, id: Id, is_collected: bool) {
         }
     }
     for kind in inquiry.unconverted.keys() {
+        let may_contain_it = object.is(NAMESPACE)
+            && (snapshot.kinds.get(kind)).is_some_and(|served| served.namespaced);
         // Where its objects can be read, they have findings of their own.
-        let hides_contents = (object.is(NAMESPACE)
-            && !snapshot.sees(kind, Some(object.name()))
-            && snapshot
-                .kinds
-                .get(kind)
-                .is_some_and(|served| served.namespaced))
+        let hides_contents = (may_contain_it && !snapshot.sees(kind, Some(object.name())))
             || (snapshot.defined_by(id) == Some(kind) && !snapshot.sees(kind, None));
         let needs_collector = (is_collected && object.alive())
             || awaits_children(object)
             || (object.terminating() && object.has_finalizer("orphan"));
-        if object.kind() == kind || hides_contents || needs_collector {
+        if object.kind() == kind
+            || hides_contents
+            || needs_collector
+            || (may_contain_it && object.terminating() && awaits_cache(case, object.name(), kind))
+        {
             report_conversion(case, &object.address, Some(id), kind);
         }
     }

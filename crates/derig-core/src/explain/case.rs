@@ -1,7 +1,7 @@
 //! One pass over the evidence. It notes the reads, dry runs and logs that it lacks, and is repeated
 //! once they have come.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use derig_model::names::builtin::EVENTS;
 use derig_model::names::{Address, GroupKind};
@@ -10,7 +10,7 @@ use derig_model::objects::denial::{Denier, Verdict};
 use derig_model::objects::snapshot::{Detail, Failure, Id, Read};
 
 use super::finding::{Cause, Change, Diagnosis, Finding, Remedy};
-use super::{Inquiry, LogSource, Next, repairs, restarts};
+use super::{Inquiry, LogSource, Next, UnpagedList, repairs, restarts};
 use crate::inspect::Cluster;
 use crate::plan::reads::widest;
 use crate::plan::unseen;
@@ -44,6 +44,7 @@ pub struct Case<'a> {
     /// For each finalizer with no controller, what a new one would do.
     pub reinstalls: HashMap<String, String>,
     pub unread_logs: BTreeSet<LogSource>,
+    pub unsent_lists: BTreeMap<GroupKind, UnpagedList>,
     samples: HashMap<Group<'a>, Vec<Option<&'a Verdict>>>,
     skipped: BTreeSet<String>,
     reads: BTreeSet<Read>,
@@ -74,6 +75,7 @@ impl<'a> Case<'a> {
             backlogs: HashMap::new(),
             reinstalls: HashMap::new(),
             unread_logs: BTreeSet::new(),
+            unsent_lists: BTreeMap::new(),
             samples: HashMap::new(),
             skipped: BTreeSet::new(),
             reads: BTreeSet::new(),
@@ -199,8 +201,12 @@ impl<'a> Case<'a> {
         };
         let kind = object.kind();
         let reason = match verdict? {
+            // The kind has a finding of its own.
+            Verdict::Failed(_) if self.inquiry.unconverted.contains_key(kind) => return None,
             Verdict::Denied(denial) if denial.by == Denier::Rbac => "you may not do that",
-            Verdict::Unknown => "it gave no clear answer, or the API may not support dry runs",
+            Verdict::Failed(_) | Verdict::Unknown => {
+                "it gave no clear answer, or the API may not support dry runs"
+            }
             _ => return verdict,
         };
         self.skipped
@@ -244,6 +250,10 @@ impl<'a> Case<'a> {
         }
         if !self.probes.is_empty() {
             return (Next::Probe(self.probes), BTreeSet::new());
+        }
+        if !self.unsent_lists.is_empty() {
+            let lists = self.unsent_lists.into_values().collect();
+            return (Next::UnpagedLists(lists), BTreeSet::new());
         }
         if !self.unread_logs.is_empty() {
             return (

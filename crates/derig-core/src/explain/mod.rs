@@ -32,6 +32,7 @@ use derig_model::objects::snapshot::{Detail, Failure, Read, Snapshot};
 use derig_model::rules::uses::lies_in;
 use jiff::Timestamp;
 
+pub use self::apis::UnpagedList;
 use self::case::Case;
 pub use self::finding::{Cause, Change, Diagnosis, Finding, Remedy, Repair};
 pub use self::logs::{Log, LogSource, masked};
@@ -50,6 +51,7 @@ pub enum Next {
     Read(Vec<Read>),
     Probe(Vec<Probe>),
     Logs(Vec<LogSource>),
+    UnpagedLists(Vec<UnpagedList>),
     Diagnosis(Box<Diagnosis>),
 }
 
@@ -85,17 +87,24 @@ impl Options {
     }
 }
 
+struct Unconverted {
+    /// The version at which it failed.
+    version: String,
+    error: String,
+}
+
 pub struct Inquiry {
     pub snapshot: Snapshot,
     pub verdicts: HashMap<Probe, Verdict>,
     /// Each log that was asked for, or why it could not be read.
     pub logs: HashMap<LogSource, Result<Log, String>>,
+    /// For each kind of which an [`UnpagedList`] was sent, whether it was turned away.
+    pub lacks_cache: HashMap<GroupKind, bool>,
     pub request: Request,
     options: Options,
     now: Timestamp,
-    /// The kinds that could not be read because their conversion webhook failed, each with the
-    /// error.
-    unconverted: BTreeMap<GroupKind, String>,
+    /// The kinds that could not be read or changed because their conversion webhook failed.
+    unconverted: BTreeMap<GroupKind, Unconverted>,
     /// What was read once more, after its Namespace was found missing.
     confirmed: BTreeSet<Read>,
 }
@@ -106,6 +115,7 @@ impl Inquiry {
             snapshot,
             verdicts: HashMap::new(),
             logs: HashMap::new(),
+            lacks_cache: HashMap::new(),
             request,
             options,
             now,
@@ -114,8 +124,8 @@ impl Inquiry {
         }
     }
 
-    /// What is needed next. Put each result in `snapshot`, `verdicts` or `logs`, and call this
-    /// again.
+    /// What is needed next. Put each result in `snapshot`, `verdicts`, `logs` or `lacks_cache`,
+    /// and call this again.
     pub fn advance(&mut self) -> Next {
         self.fall_back_to_stored_versions();
         if let Some(namespace) = &self.options.scan {
@@ -218,13 +228,29 @@ impl Inquiry {
     /// needs no conversion.
     fn fall_back_to_stored_versions(&mut self) {
         let snapshot = &mut self.snapshot;
-        for (read, outcome) in snapshot.reads() {
-            if let Err(Failure::Broken(error)) = outcome
-                && error.contains("conversion webhook")
+        let of_reads = snapshot
+            .reads()
+            .filter_map(|(read, outcome)| match outcome {
+                Err(Failure::Broken(error)) => Some((&read.kind, error)),
+                _ => None,
+            });
+        // The API server's cache goes on answering lists after the webhook has died.
+        let of_dry_runs = self.verdicts.iter().filter_map(|answer| match answer {
+            (Probe::Delete(id) | Probe::Patch(id, _), Verdict::Failed(error)) => {
+                Some((snapshot[*id].kind(), error))
+            }
+            _ => None,
+        });
+        for (kind, error) in of_reads.chain(of_dry_runs) {
+            if error.contains("conversion webhook")
+                && let Some(served) = snapshot.kinds.get(kind)
             {
                 self.unconverted
-                    .entry(read.kind.clone())
-                    .or_insert_with(|| error.clone());
+                    .entry(kind.clone())
+                    .or_insert_with(|| Unconverted {
+                        version: served.versions[0].clone(),
+                        error: error.clone(),
+                    });
             }
         }
         for kind in self.unconverted.keys() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use derig_model::names::builtin::{API_SERVICE, NAMESPACE, PIN, POD};
+use derig_model::names::kinds::Kind;
 use derig_model::objects::object_ref::Note;
 use derig_model::objects::snapshot::Id;
 
@@ -101,13 +102,15 @@ fn repair(case: &Case, change: Change) -> Repair {
         Change::Delete(id) if case.object(*id).is(POD) => {
             (*id, "is deleted, with its logs: it has finished".to_owned())
         }
-        Change::Delete(id) => (
-            *id,
-            format!(
-                "is deleted at the version in which it is stored, {}",
-                case.object(*id).api_version
-            ),
-        ),
+        Change::Delete(id) => {
+            // The object itself may have been listed at another version.
+            let kind = case.cluster.snapshot.kinds.get(case.object(*id).kind());
+            let version = kind.map(Kind::api_version).unwrap_or_default();
+            (
+                *id,
+                format!("is deleted at the version in which it is stored, {version}"),
+            )
+        }
         Change::Grant(id, namespace, name) => {
             let kind = &case.object(*id).kind().kind;
             (

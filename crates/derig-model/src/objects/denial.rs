@@ -26,6 +26,8 @@ pub enum Verdict {
     /// The removal of a finalizer was accepted, and the finalizer is still there.
     Undone,
     Denied(Denial),
+    /// The server failed, with this message.
+    Failed(String),
     Unknown,
 }
 

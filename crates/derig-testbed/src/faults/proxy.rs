@@ -26,7 +26,7 @@ const PASSED_HEADERS: [&str; 3] = ["accept", "content-type", "user-agent"];
 pub struct Call {
     /// Such as `DELETE`.
     pub method: String,
-    /// Without the query.
+    /// Without the query. A policy may change it.
     pub path: String,
     /// Without the question mark.
     pub query: String,
@@ -67,6 +67,8 @@ pub enum Fault {
     Hang,
     /// The server never gets the request, which is answered with this status. A 429 says `Retry-After: 1`.
     Status(u16),
+    /// The server never gets the request, which is answered as when the kind's cache cannot be filled.
+    CacheNotReady,
     /// The server carries the request out, and the connection is cut.
     LoseReply,
     /// The server carries the request out, and the answer is a 500 all the same.
@@ -176,6 +178,11 @@ impl Shared {
                 Some(Fault::Cut) => return Ok(()),
                 Some(Fault::Hang) => return Ok(io::copy(&mut requests, &mut io::sink()).map(drop)?),
                 Some(Fault::Status(code)) => refuse(client, code)?,
+                Some(Fault::CacheNotReady) => {
+                    let mut status = status(429);
+                    status["message"] = json!("storage is (re)initializing");
+                    answer_with(client, 429, &status)?
+                }
                 Some(Fault::Stall(time)) => {
                     client.write_all(STREAM)?;
                     sleep(time);
@@ -309,13 +316,17 @@ fn read_call(from: &mut impl BufRead) -> Result<Call> {
     })
 }
 
-fn refuse(mut client: &TcpStream, code: u16) -> Result<()> {
+fn refuse(client: &TcpStream, code: u16) -> Result<()> {
+    answer_with(client, code, &status(code))
+}
+
+fn answer_with(mut client: &TcpStream, code: u16, status: &Value) -> Result<()> {
     let headers = if code == 429 {
         "Retry-After: 1\r\n"
     } else {
         ""
     };
-    Ok(client.write_all(reply(code, headers, &status(code).to_string()).as_bytes())?)
+    Ok(client.write_all(reply(code, headers, &status.to_string()).as_bytes())?)
 }
 
 fn status(code: u16) -> Value {

@@ -1,5 +1,6 @@
 //! APIs that do not answer. They hold up every namespace, so each test has a cluster of its own.
 
+use derig_testbed::faults::Fault;
 use derig_testbed::{Scene, Webhook};
 use serde_json::json;
 
@@ -73,6 +74,55 @@ fn break_conversion(scene: &Scene, kind: &str, stored: &str) {
     scene.admin().patch(&crd, &spec.to_string()).unwrap();
 }
 
+/// As with an etcd newer than the testbed's own.
+fn lists_come_from_the_cache(scene: &Scene) -> bool {
+    let metrics = scene.spawn_kubectl("get --raw /metrics").measure().0;
+    (metrics.exits(0).stdout).contains("apiserver_watch_cache_consistent_read_total{")
+}
+
+/// The proxy stands for an API server whose cache answers lists: first one that was filled before
+/// the webhook died, and then one that cannot be filled.
+#[test]
+fn a_dead_conversion_webhook_is_found_behind_the_api_servers_cache() {
+    let scene = Scene::alone();
+    scene.apply(
+        "
+        CRD Note: {}
+        Namespace plain: {}
+        Namespace other: {}
+        Note plain/milk: {}
+        ConfigMap other/held: {finalizers: [$group/hold]}
+        ",
+    );
+    break_conversion(&scene, "Note", "v1");
+    let cause = "conversion-unreachable notes.$group";
+    scene.assert_causes("", &[cause]);
+    scene.make_terminating("Namespace plain");
+    scene.make_terminating("Namespace other");
+
+    let _filled = scene.proxy(("admin.kubeconfig", "filled.kubeconfig"), |call| {
+        if call.method == "GET" && call.path.ends_with("/notes") {
+            call.path = call.path.replace("/v2/", "/v1/");
+        }
+        None
+    });
+    scene
+        .derig("fix namespace plain --kubeconfig filled.kubeconfig")
+        .exits(2)
+        .mentions(&["conversion-unreachable", "stored, $group/v1"]);
+
+    let _empty = scene.proxy(("admin.kubeconfig", "empty.kubeconfig"), |call| {
+        let needs_cache = call.path.contains("/v2/") && !call.query.contains("limit=");
+        needs_cache.then_some(Fault::CacheNotReady)
+    });
+    let is_blamed = |flags: &str| {
+        let causes = scene.causes(&format!("namespace other {flags}"));
+        causes.contains(&scene.text(cause))
+    };
+    assert!(is_blamed("--kubeconfig empty.kubeconfig"));
+    assert_eq!(is_blamed(""), lists_come_from_the_cache(&scene));
+}
+
 #[test]
 fn unconvertible_objects_are_deleted_as_stored_unless_they_have_finalizers_or_of_mixed_versions() {
     let scene = Scene::alone();
@@ -100,8 +150,14 @@ fn unconvertible_objects_are_deleted_as_stored_unless_they_have_finalizers_or_of
     scene.make_terminating("Namespace pending");
     scene.assert_causes("namespace plain", &["conversion-unreachable notes.$group"]);
 
-    scene.fix("namespace plain").exits(0);
-    scene.assert_gone("Namespace plain");
+    let outcome = scene.fix("namespace plain");
+    scene.assert_gone("Note plain/milk");
+    if lists_come_from_the_cache(&scene) {
+        outcome.exits(1).mentions(&["cache"]);
+    } else {
+        outcome.exits(0);
+        scene.assert_gone("Namespace plain");
+    }
     scene.assert_only_advice("namespace pending");
     scene.assert_intact("Note bystander");
     assert_eq!(

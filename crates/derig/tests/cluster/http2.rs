@@ -1,13 +1,12 @@
-//! Requests that share one connection to the real API server.
+//! Requests that share connections to the real API server.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use derig_cluster::api::connect::{Options, connect};
-use derig_cluster::api::{Api, Change, Request};
+use derig_cluster::api::{Api, Request};
 use derig_testbed::faults::{Forwarder, Route};
 use derig_testbed::{Cluster, Scene};
-use futures::StreamExt;
 use futures::future::try_join_all;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -60,7 +59,7 @@ fn config_maps(scene: &Scene) -> String {
 }
 
 #[test]
-fn a_plan_shares_a_connection_unless_told_otherwise() {
+fn a_plan_shares_four_connections_unless_told_otherwise() {
     let scene = Scene::new();
     let network = Network::of(&scene);
     let connections = |variable: &str, flag: &str| {
@@ -70,27 +69,24 @@ fn a_plan_shares_a_connection_unless_told_otherwise() {
     };
 
     // Discovery has two of its own.
-    assert_eq!(connections("", ""), 3);
-    assert!(connections("DISABLE_HTTP2=1", "") > 3);
-    assert!(connections("", "--concurrency 200") > 3);
+    assert_eq!(connections("", ""), 6);
+    assert!(connections("DISABLE_HTTP2=1", "") > 6);
+    assert!(connections("", "--concurrency 200") > 6);
 }
 
 #[tokio::test]
-async fn more_watches_than_a_connection_has_streams_hold_up_no_request() {
+async fn a_watch_takes_no_stream_of_a_shared_connection() {
     let scene = Scene::new();
-    let _network = Network::of(&scene);
+    let network = Network::of(&scene);
     let api = api(&scene).await;
-    let secrets = scene.text("/api/v1/namespaces/$ns/secrets");
-    let watch = Request::get(&secrets).query("resourceVersion", "0");
-    let watches = (0..110).map(|_| api.watch::<IgnoredAny>(watch.clone()));
-    let watches = try_join_all(watches).await.unwrap();
+    network.new_connections();
 
-    let creation = Request::post(secrets, json!({"metadata": {"name": "login"}}));
-    api.send::<IgnoredAny>(creation).await.unwrap();
+    let watch = Request::get(config_maps(&scene)).query("resourceVersion", "0");
+    let watches = (0..20).map(|_| api.watch::<IgnoredAny>(watch.clone()));
+    let _open = try_join_all(watches).await.unwrap();
 
-    for mut watch in watches {
-        assert!(matches!(watch.next().await, Some(Change::Applied(_))));
-    }
+    // Two of them may take those that discovery has left.
+    assert!(network.new_connections() >= 18);
 }
 
 #[tokio::test]

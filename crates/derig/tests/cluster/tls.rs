@@ -114,15 +114,15 @@ fn the_first_connections_may_be_cut() {
     let scene = Scene::new();
     scene.apply("ConfigMap notes: {}");
     let to = scene.server_address();
-    // Of the three first requests, two are discovery's. So one of those is cut.
+    // Of the three first requests, two are discovery's. So one of those is cut. HTTP/2 would add more.
     let mut routes = [None, None].into_iter();
     let route = move || routes.next().unwrap_or(Some(Route::to(to)));
     let network = Forwarder::start("127.0.0.1:0", route);
     let user = scene.kubeconfig()["users"][0]["user"].take();
     log_in(&scene, Some(&network), user);
 
-    let target = "configmap notes --kubeconfig user.kubeconfig";
-    scene.delete(target).exits(0);
+    let line = "DISABLE_HTTP2=1 delete --yes configmap notes --kubeconfig user.kubeconfig";
+    scene.derig(line).exits(0);
     scene.assert_gone("ConfigMap notes");
 }
 

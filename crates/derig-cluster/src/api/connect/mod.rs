@@ -9,13 +9,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use derig_model::names::kinds::Kinds;
+use futures::future::join_all;
 use kube::client::ConfigExt;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tower::buffer::BufferLayer;
 
 pub use self::kubeconfig::is_in_pod;
 use self::kubeconfig::{Chosen, Environment};
-use self::transport::Protocol;
+use self::transport::{Protocol, SHARED_CONNECTIONS};
 use super::discovery::discover;
 use super::login::Renew;
 use super::{Api, Request};
@@ -49,7 +51,7 @@ pub struct Options {
     pub concurrency: usize,
     /// More may be in flight to a distant server, so that `concurrency` are in it at once.
     pub follows_distance: bool,
-    /// Requests may share one connection, which saves a handshake for each that is in flight.
+    /// Requests may share a few connections, which saves a handshake for each that is in flight.
     pub prefers_http2: bool,
 }
 
@@ -133,7 +135,7 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
     let server = without_userinfo(&config.cluster_url);
     let namespace = config.default_namespace.clone();
     tls::install_provider();
-    let protocol = Protocol::of(options);
+    let protocol = Protocol::of(options, &config);
     let renew = renewal(&config, protocol);
     // This may block, since a credential plugin may prompt a person.
     let built = tokio::task::spawn_blocking(move || client(config, protocol))
@@ -171,7 +173,8 @@ pub async fn connect(options: &Options) -> Result<Connection, Error> {
         .clone()
         .with_time_limit(options.request_timeout.unwrap_or(FIRST_ANSWER));
     match tokio::try_join!(discover(&first_contact), async {
-        Ok(identity(&first_contact).await)
+        let opening = open_shared_connections(&first_contact, protocol);
+        Ok(tokio::join!(identity(&first_contact), opening).0)
     }) {
         Ok((kinds, identity)) => {
             let (user, groups) = identity.unwrap_or((user, options.as_groups.clone()));
@@ -225,6 +228,14 @@ fn client(mut config: kube::Config, protocol: Protocol) -> Result<kube::Client, 
         .with_layer(&BufferLayer::new(1024))
         .with_layer(&authorization)
         .build())
+}
+
+/// Opens all but the one that [`identity`] takes. Later, each request of a burst would open its own.
+async fn open_shared_connections(api: &Api, protocol: Protocol) {
+    const CHEAP_PATHS: [&str; SHARED_CONNECTIONS - 1] = ["/version", "/livez/ping", "/readyz/ping"];
+    if protocol == Protocol::Http2 {
+        join_all(CHEAP_PATHS.map(|path| api.send::<IgnoredAny>(Request::get(path)))).await;
+    }
 }
 
 async fn identity(api: &Api) -> Option<(String, Vec<String>)> {

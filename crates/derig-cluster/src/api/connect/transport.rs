@@ -19,25 +19,30 @@ use crate::api::request::OwnConnection;
 
 type Service = BoxService<Request<Body>, Response<Box<DynBody>>, BoxError>;
 
+/// Requests take turns on these. A busy API server reads each connection with one goroutine, so on a
+/// single one derig falls behind the garbage collector, and both delete the same objects.
+pub(super) const SHARED_CONNECTIONS: usize = 4;
 /// How many requests an API server takes at once on one connection, by default.
 const STREAMS: usize = 100;
 /// A connection can die without closing. These are client-go's limits for noticing that.
 const PING_AFTER: Duration = Duration::from_secs(30);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocol {
     /// Each request in flight has a connection of its own.
     Http1,
-    /// Requests share a connection, if the server offers that.
+    /// Requests share a few connections, if the server offers that.
     Http2,
 }
 
 impl Protocol {
-    pub(super) fn of(options: &Options) -> Self {
+    pub(super) fn of(options: &Options, config: &kube::Config) -> Self {
+        let is_possible =
+            config.cluster_url.scheme_str() == Some("https") && config.proxy_url.is_none();
         // client-go's switch, for networks that break HTTP/2.
         let is_disabled = std::env::var_os("DISABLE_HTTP2").is_some_and(|value| !value.is_empty());
-        if options.prefers_http2 && options.concurrency < STREAMS && !is_disabled {
+        if is_possible && options.prefers_http2 && options.concurrency < STREAMS && !is_disabled {
             Self::Http2
         } else {
             Self::Http1
@@ -59,7 +64,7 @@ pub(super) fn builder(
         .map(TryInto::try_into)
         .transpose()
         .map_err(|error| kube::Error::RustlsTls(RustlsTlsError::InvalidServerName(error)))?;
-    let [unshared, shared] = [Protocol::Http1, protocol].map(|protocol| {
+    let pool = |protocol| {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -82,19 +87,24 @@ pub(super) fn builder(
             .pool_timer(TokioTimer::new())
             .http2_keep_alive_interval(PING_AFTER)
             .http2_keep_alive_timeout(PING_TIMEOUT)
+            .http2_keep_alive_while_idle(true)
             .build(connector)
-    });
+    };
+    let unshared = pool(Protocol::Http1);
+    let shared: [_; SHARED_CONNECTIONS] = std::array::from_fn(|_| pool(protocol));
+    let mut turn = 0;
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .layer(DecompressionLayer::new().gzip(!config.disable_compression))
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
         .service_fn(move |request: Request<Body>| {
-            if request.extensions().get::<OwnConnection>().is_some() {
-                unshared.request(request)
-            } else {
-                shared.request(request)
+            if protocol == Protocol::Http1 || request.extensions().get::<OwnConnection>().is_some()
+            {
+                return unshared.request(request);
             }
+            turn = (turn + 1) % SHARED_CONNECTIONS;
+            shared[turn].request(request)
         })
         .map_response(|response| {
             response.map(|body| Box::new(body.map_err(BoxError::from)) as Box<DynBody>)
